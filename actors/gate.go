@@ -1,0 +1,77 @@
+package actors
+
+import (
+	"context"
+	"sync/atomic"
+
+	"github.com/pyhost/pyhost/messages"
+)
+
+// Gate counts the callers that an actor has accepted, without a message for
+// each, so that closing can wait for them. Any goroutine may use it.
+type Gate struct {
+	// Life ends on Abort, with its cause.
+	Life  context.Context
+	Abort context.CancelCauseFunc
+
+	outer   *Gate
+	onEmpty atomic.Pointer[func()]
+	_       cacheLine
+	word    atomic.Int64 // callers inside, plus shut
+	_       cacheLine
+}
+
+const shut = 1 << 62
+
+// NewGate returns an open gate that is aborted when life ends.
+func NewGate(life context.Context) *Gate {
+	g := new(Gate)
+	g.Life, g.Abort = context.WithCancelCause(life)
+	return g
+}
+
+// Inner returns a gate that can be shut alone, and whose callers also pass g.
+func (g *Gate) Inner() *Gate {
+	inner := NewGate(g.Life)
+	inner.outer = g
+	return inner
+}
+
+// Enter accepts a caller, who must Leave, or says why not.
+func (g *Gate) Enter(ctx context.Context) error {
+	if err := messages.Over(ctx, g.Life); err != nil {
+		return messages.NotRun(err)
+	}
+	refused := false
+	for at := g; at != nil; at = at.outer {
+		refused = at.word.Add(1) > shut || refused
+	}
+	if refused {
+		g.Leave()
+		return messages.NotRun(messages.ErrClosed)
+	}
+	return nil
+}
+
+// Leave undoes Enter.
+func (g *Gate) Leave() {
+	for at := g; at != nil; at = at.outer {
+		if at.word.Add(-1) == shut {
+			at.reportEmpty()
+		}
+	}
+}
+
+// Shut refuses new callers, and calls onEmpty once the last has left. Call it once.
+func (g *Gate) Shut(onEmpty func()) {
+	g.onEmpty.Store(&onEmpty)
+	if g.word.Add(shut) == shut {
+		g.reportEmpty()
+	}
+}
+
+func (g *Gate) reportEmpty() {
+	if f := g.onEmpty.Swap(nil); f != nil {
+		(*f)()
+	}
+}

@@ -1,0 +1,68 @@
+package actors
+
+import (
+	"context"
+	"sync/atomic"
+
+	"github.com/pyhost/pyhost/messages"
+)
+
+// Slot is a reusable place for one reply, between one caller and one worker.
+// It implements messages.Slot. The zero value is ready.
+type Slot struct {
+	state atomic.Uint32
+	wake  chan struct{}
+	// running belongs to the caller.
+	running bool
+}
+
+// Each flag is added at most once, by one side.
+const (
+	begun uint32 = 1 << iota
+	finished
+	parked
+	left
+)
+
+// Begin implements messages.Slot.
+func (s *Slot) Begin() bool { return s.state.Add(begun)&left == 0 }
+
+// Finish implements messages.Slot.
+func (s *Slot) Finish() {
+	if s.state.Add(finished)&parked != 0 {
+		s.wake <- struct{}{}
+	}
+}
+
+// Reset readies an answered slot for the caller's next request.
+func (s *Slot) Reset() { s.state.Store(0) }
+
+func (s *Slot) done() bool { return s.state.Load()&finished != 0 }
+
+func (s *Slot) park(ctx, life context.Context) error {
+	if s.wake == nil {
+		s.wake = make(chan struct{}, 1)
+	}
+	if s.state.Add(parked)&finished != 0 {
+		return nil
+	}
+	select {
+	case <-s.wake:
+		return nil
+	case <-ctx.Done():
+	case <-life.Done():
+	}
+	switch state := s.state.Add(left); {
+	case state&finished != 0:
+		<-s.wake
+		return nil
+	case state&begun != 0:
+		s.running = true
+		return messages.MayHaveRun(messages.Over(ctx, life))
+	default:
+		return messages.NotRun(messages.Over(ctx, life))
+	}
+}
+
+// Running reports whether the caller left while a worker had the request.
+func (s *Slot) Running() bool { return s.running }

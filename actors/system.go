@@ -1,0 +1,117 @@
+// Package actors is the plumbing between pyhost and protoactor-go: the system,
+// dispatchers, mailboxes, reply slots and supervision. It knows nothing of Python.
+package actors
+
+import (
+	"context"
+	"log/slog"
+	"math"
+	"sync"
+
+	"github.com/asynkron/protoactor-go/actor"
+
+	"github.com/pyhost/pyhost/messages"
+)
+
+// System is one runtime's actor system. Any goroutine may use it.
+type System struct {
+	inner  *actor.ActorSystem
+	log    *slog.Logger
+	pinned sync.WaitGroup
+	pace   pace
+}
+
+// NewSystem returns a system that reports actor failures to log.
+func NewSystem(log *slog.Logger) *System {
+	// The library's own log is start-up chatter and payload dumps.
+	quiet := actor.WithLoggerFactory(func(*actor.ActorSystem) *slog.Logger { return slog.New(slog.DiscardHandler) })
+	return &System{inner: actor.NewActorSystem(quiet), log: log}
+}
+
+// Ref is an actor's address. It goes straight to the mailbox, because the
+// library's dead letters start a goroutine that outlives the system. A stopped
+// actor drops what it is sent, so every wait for a reply also watches a life
+// context. Any goroutine may use a Ref.
+type Ref struct {
+	PID     *actor.PID
+	process actor.Process
+}
+
+// Send posts msg, which must not be nil.
+func (r Ref) Send(msg any) {
+	if r.process != nil {
+		r.process.SendUserMessage(r.PID, msg)
+	}
+}
+
+// Self returns the address of the actor that is handling a message.
+func Self(ctx actor.Context) Ref { return refOf(ctx.ActorSystem(), ctx.Self()) }
+
+func refOf(sys *actor.ActorSystem, pid *actor.PID) Ref {
+	if process, alive := sys.ProcessRegistry.Get(pid); alive {
+		return Ref{pid, process}
+	}
+	return Ref{PID: pid}
+}
+
+// SpawnRoot starts the top-level actor, as SpawnInline does a child.
+func (s *System) SpawnRoot(a actor.Actor) Ref {
+	return refOf(s.inner, s.inner.Root.Spawn(s.props(a, inline(), actor.WithGuardian(supervisor{s}))))
+}
+
+// SpawnInline starts a child that runs on the goroutine of whoever wakes it,
+// and so must never block. It has handled Started when SpawnInline returns.
+func (s *System) SpawnInline(parent actor.Context, a actor.Actor) Ref {
+	return refOf(s.inner, parent.Spawn(s.props(a, inline())))
+}
+
+// SpawnPinned starts a child that owns one OS thread for life. Besides its own
+// messages it takes work from queue, if that is not nil.
+func (s *System) SpawnPinned(parent actor.Context, w Worker, queue *Queue) Ref {
+	box := newPinned(s, w, queue)
+	pid := parent.Spawn(s.props(w, actor.WithMailbox(func() actor.Mailbox { return box })))
+	return Ref{pid, actor.NewActorProcess(box)}
+}
+
+func inline() actor.PropsOption {
+	return actor.WithDispatcher(actor.NewSynchronizedDispatcher(math.MaxInt))
+}
+
+func (s *System) props(a actor.Actor, opts ...actor.PropsOption) *actor.Props {
+	opts = append(opts, actor.WithSupervisor(supervisor{s}))
+	return actor.PropsFromProducer(func() actor.Actor { return traced{a} }, opts...)
+}
+
+// Wait returns once the pinned goroutines of a stopped actor tree have ended.
+func (s *System) Wait() { s.pinned.Wait() }
+
+// Live counts the actors in the library's registry.
+func (s *System) Live() int {
+	n := 0
+	for _, bucket := range s.inner.ProcessRegistry.LocalPIDs.LocalPIDs {
+		bucket.IterCb(func(_ string, process any) {
+			if _, ok := process.(*actor.ActorProcess); ok {
+				n++
+			}
+		})
+	}
+	return n
+}
+
+// Await returns the answer on reply, or why the wait ended first. Any
+// goroutine may call it.
+func Await[T any](ctx, life context.Context, reply <-chan T) (T, error) {
+	select {
+	case v := <-reply: // an inline actor has usually answered already
+		return v, nil
+	default:
+	}
+	select {
+	case v := <-reply:
+		return v, nil
+	case <-ctx.Done():
+	case <-life.Done():
+	}
+	var zero T
+	return zero, messages.Over(ctx, life)
+}

@@ -1,0 +1,62 @@
+// Command bench times pyhost beside hand-written baselines, and prints a table
+// of ratios. Each figure is the median of interleaved runs.
+package main
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"log"
+	"os"
+	"regexp"
+	"runtime"
+	"runtime/pprof"
+	"text/tabwriter"
+	"time"
+
+	"github.com/pyhost/pyhost"
+)
+
+func main() {
+	b := new(bench)
+	flag.IntVar(&b.runs, "runs", 7, "interleaved runs of each contestant")
+	flag.DurationVar(&b.length, "time", 300*time.Millisecond, "length of one run")
+	only := flag.String("only", "", "run the work whose name matches this regular expression")
+	profile := flag.String("cpuprofile", "", "write a CPU profile to this file")
+	flag.Parse()
+	b.only = regexp.MustCompile(*only)
+	if *profile != "" {
+		check(pprof.StartCPUProfile(must(os.Create(*profile))))
+		defer pprof.StopCPUProfile()
+	}
+
+	// Every pyhost call has a context that can be cancelled, as in a server.
+	ctx, cancel := context.WithCancel(context.Background())
+	defer cancel()
+	b.ctx, b.rt = ctx, must(pyhost.Start(ctx, pyhost.Config{}))
+	b.table = tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	fmt.Printf("%s, %d cores; medians of %d runs of %v; CPU time in brackets\n\n", runtime.Version(), runtime.NumCPU(), b.runs, b.length)
+	b.row("Work", "pyhost", "Baseline", "Ratio", "Target", "")
+
+	b.calls()
+	b.attached()
+	b.gilWait()
+	b.pythonBound()
+	b.cancellation()
+	b.newInterpreter()
+	b.idle()
+
+	check(b.table.Flush())
+	check(b.rt.Close(ctx))
+}
+
+func check(err error) {
+	if err != nil {
+		log.Fatal(err)
+	}
+}
+
+func must[T any](v T, err error) T {
+	check(err)
+	return v
+}

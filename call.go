@@ -1,0 +1,91 @@
+package pyhost
+
+import (
+	"context"
+
+	"github.com/pyhost/pyhost/engine"
+	"github.com/pyhost/pyhost/internal/codec"
+	"github.com/pyhost/pyhost/messages"
+	"github.com/pyhost/pyhost/threadactor"
+)
+
+// Target is where a call runs: an [*Interpreter], from any goroutine, or a
+// [*Thread], from its own.
+type Target interface {
+	// Exec executes statements in __main__.
+	Exec(ctx context.Context, source string) error
+
+	newCall() (*threadactor.Call, error)
+	run(ctx context.Context, c *threadactor.Call) error
+	// freeCall is only for a call that succeeded: a worker may still have any other.
+	freeCall(c *threadactor.Call)
+}
+
+// Call calls a Python function and returns its result as a T. The function is
+// "name" in __main__, or "module:qualname", which imports the module. Any
+// goroutine that may use target may call it.
+//
+// The arguments are copied before Call waits, so the caller may reuse them
+// whatever the outcome. If ctx ends, the call is cancelled and no other.
+func Call[T any](ctx context.Context, target Target, function string, args ...any) (T, error) {
+	var zero T
+	c, err := target.newCall()
+	if err != nil {
+		return zero, err
+	}
+	if c.Data, err = codec.AppendArgs(c.Data, args...); err != nil {
+		return zero, messages.NotRun(err)
+	}
+	c.Op, c.Text = engine.Call, function
+	return result[T](ctx, target, c)
+}
+
+// Eval evaluates an expression in __main__ and returns its value as a T. Any
+// goroutine that may use target may call it.
+func Eval[T any](ctx context.Context, target Target, expression string) (T, error) {
+	return evaluate[T](ctx, target, engine.Eval, expression)
+}
+
+func exec(ctx context.Context, target Target, source string) error {
+	_, err := evaluate[any](ctx, target, engine.Exec, source)
+	return err
+}
+
+func evaluate[T any](ctx context.Context, target Target, op engine.Op, source string) (T, error) {
+	c, err := target.newCall()
+	if err != nil {
+		var zero T
+		return zero, err
+	}
+	c.Op, c.Text = op, source
+	return result[T](ctx, target, c)
+}
+
+func result[T any](ctx context.Context, target Target, c *threadactor.Call) (T, error) {
+	if err := target.run(ctx, c); err != nil {
+		var zero T
+		return zero, fromEngine(err)
+	}
+	value, err := codec.Decode[T](c.Data)
+	target.freeCall(c)
+	return value, err
+}
+
+// Do runs fn on one of target's threads with the GIL held, and returns its
+// error. The Thread is lent to fn until it returns. A panic in fn becomes an
+// error. Any goroutine that may use target may call it.
+//
+// If ctx ends, Do on an Interpreter returns at once, and fn learns of it from
+// its next call or [Thread.Checkpoint].
+func Do(ctx context.Context, target Target, fn func(th *Thread) error) error {
+	c, err := target.newCall()
+	if err != nil {
+		return err
+	}
+	c.Func = func(entry any) error { return fn(&Thread{entry.(*threadactor.Entry)}) }
+	if err := target.run(ctx, c); err != nil {
+		return err
+	}
+	target.freeCall(c)
+	return nil
+}

@@ -1,0 +1,99 @@
+// Package engine is the interface that the actors drive, and the bare engine,
+// which implements it without Python.
+package engine
+
+// Engine makes interpreters. Any goroutine may use it, locked to its OS thread.
+type Engine interface {
+	// Initialize starts the runtime with the calling thread as its main thread.
+	// It returns the main interpreter's first thread, attached.
+	Initialize(b Breaker) (Thread, error)
+	// NewInterpreter returns a new interpreter's first thread, attached.
+	NewInterpreter(sharedGIL bool, b Breaker) (Thread, error)
+	// NativeLock reports whether Attach takes a lock that running code drops
+	// and retakes unseen. It needs no locked OS thread.
+	NativeLock() bool
+	// OSThread numbers the calling OS thread. A thread state may be reused
+	// wherever the number is the same.
+	OSThread() uint64
+}
+
+// Interpreter is one interpreter of an engine. Any goroutine may use it until
+// its first thread starts End.
+type Interpreter interface {
+	// ID is 0 for the main interpreter and is not reused within a runtime.
+	ID() int64
+	// NewThread makes a detached thread state for the calling OS thread.
+	NewThread(b Breaker) (Thread, error)
+	// StopThreads asks the threads that guest code started to exit.
+	StopThreads()
+}
+
+// Thread is one thread state. Only its OS thread may use it, except for Ring
+// and Discard.
+type Thread interface {
+	Interpreter() Interpreter
+	// Attach makes the thread state current, waiting for the native lock.
+	Attach()
+	// Detach undoes Attach.
+	Detach()
+	// Run executes r on the attached thread.
+	Run(r *Request) error
+	// Ring makes running code consult the thread's Breaker soon. Any goroutine
+	// may call it until the interpreter's first thread starts End.
+	Ring()
+	// Delete destroys the attached thread state and drops the native lock.
+	Delete()
+	// Discard destroys the idle thread state from another thread, which is
+	// attached to the same interpreter.
+	Discard()
+	// RunExitHooks joins the interpreter's threads and runs its atexit
+	// callbacks. It is for the attached first thread.
+	RunExitHooks()
+	// End destroys the interpreter, and with the main interpreter the runtime.
+	// It is for the attached first thread, and drops the native lock.
+	End() error
+}
+
+// Breaker decides what happens to a thread whose doorbell rang. The engine
+// calls it with the native lock held, possibly from another thread.
+type Breaker interface {
+	// Break returns what to raise. self is true on the thread that was rung.
+	Break(self bool) Signal
+}
+
+// Signal is what an engine raises in running code. It is a plain value.
+type Signal uint8
+
+// The signals.
+const (
+	Proceed   Signal = iota // raise nothing
+	Cancel                  // raise the cancellation
+	Insist                  // raise it, and ask again at the very next check
+	Interrupt               // raise KeyboardInterrupt
+)
+
+// Op is a kind of Request. It is a plain value.
+type Op uint8
+
+// The operations.
+const (
+	Call Op = iota // call the function named by Text
+	Eval           // evaluate the expression in Text
+	Exec           // execute the statements in Text
+)
+
+// Request is work for Thread.Run. One goroutine owns it at a time.
+type Request struct {
+	Op   Op
+	Text string
+	// Data holds the encoded arguments, and after Run the encoded result.
+	Data []byte
+}
+
+// Raised is the error for an exception in guest code. It is immutable.
+type Raised struct {
+	// Description is the exception and its chain, encoded like a result.
+	Description []byte
+}
+
+func (*Raised) Error() string { return "exception in guest code" }

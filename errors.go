@@ -1,0 +1,115 @@
+package pyhost
+
+import (
+	"errors"
+
+	"github.com/pyhost/pyhost/engine"
+	"github.com/pyhost/pyhost/internal/codec"
+	"github.com/pyhost/pyhost/internal/cpython"
+	"github.com/pyhost/pyhost/internal/pyfind"
+	"github.com/pyhost/pyhost/messages"
+)
+
+// Errors to test for with [errors.Is], from any goroutine.
+var (
+	// ErrNotRun marks a request that certainly did not start, so it is safe to
+	// repeat. The same error also matches its cause, such as the context's error.
+	ErrNotRun = messages.ErrNotRun
+	// ErrMayHaveRun marks a request that started and was given up. It may have
+	// had any of its effects. The same error also matches its cause.
+	ErrMayHaveRun = messages.ErrMayHaveRun
+
+	// ErrNoPython means that Start could not find or load a usable CPython.
+	ErrNoPython = pyfind.ErrNotFound
+	// ErrRuntimeLive means that the process already has a CPython runtime.
+	ErrRuntimeLive = cpython.ErrRuntimeLive
+	// ErrClosed means that the interpreter or its runtime is closing or closed.
+	ErrClosed = messages.ErrClosed
+	// ErrStuck means that Close left threads behind, which it names.
+	ErrStuck = messages.ErrStuck
+	// ErrFailed means that a bug in pyhost has closed the interpreter or runtime.
+	ErrFailed = messages.ErrFailed
+	// ErrConversion means that an argument or a result does not fit its type.
+	ErrConversion = codec.ErrConversion
+	// ErrWrongGoroutine means that a Thread was used by another goroutine.
+	ErrWrongGoroutine = messages.ErrWrongGoroutine
+	// ErrReleased means that a Thread was used after its release.
+	ErrReleased = messages.ErrReleased
+)
+
+// Error is a Python exception. It holds no Python objects, and any goroutine
+// may read it.
+type Error struct {
+	// Type is the class, with its module unless that is builtins or __main__.
+	Type    string
+	Message string
+	// Traceback is what Python would print, the whole chain included. It is
+	// empty in Cause and Context.
+	Traceback string
+	// Frames is the exception's stack, innermost last.
+	Frames []Frame
+	// ExitCode is the status with which Python would exit: the code of a
+	// SystemExit, and otherwise 1.
+	ExitCode int
+	// Cause and Context are __cause__ and __context__, or nil.
+	Cause, Context *Error
+}
+
+// Frame is one call in an exception's stack. It is a plain value.
+type Frame struct {
+	File     string
+	Line     int
+	Function string
+}
+
+// Error returns the type and the message.
+func (e *Error) Error() string {
+	if e.Message == "" {
+		return e.Type
+	}
+	return e.Type + ": " + e.Message
+}
+
+// Unwrap returns the Cause.
+func (e *Error) Unwrap() error {
+	if e.Cause == nil {
+		return nil
+	}
+	return e.Cause
+}
+
+// fromEngine decodes an exception as the engine's describe function encodes it.
+func fromEngine(err error) error {
+	raised, ok := errors.AsType[*engine.Raised](err)
+	if !ok {
+		return err
+	}
+	described, err := codec.Decode[[][7]any](raised.Description)
+	if err != nil {
+		return err
+	}
+	chain := make([]Error, len(described))
+	link := func(index any) *Error {
+		if i := as[int64](index); i > 0 && i < int64(len(chain)) {
+			return &chain[i]
+		}
+		return nil
+	}
+	for i, d := range described {
+		chain[i] = Error{
+			Type: as[string](d[0]), Message: as[string](d[1]), Traceback: as[string](d[2]),
+			ExitCode: int(as[int64](d[4])), Cause: link(d[5]), Context: link(d[6]),
+		}
+		for _, frame := range as[[]any](d[3]) {
+			f := as[[]any](frame)
+			chain[i].Frames = append(chain[i].Frames, Frame{as[string](f[0]), int(as[int64](f[1])), as[string](f[2])})
+		}
+	}
+	return &chain[0]
+}
+
+// as forgives a wrong type: an exception's class can override its attributes.
+func as[T any](v any) T {
+	t, _ := v.(T)
+	return t
+}

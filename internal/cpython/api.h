@@ -1,0 +1,154 @@
+// The part of CPython's C API that the engine uses. It is declared here and
+// resolved with dlsym, so that building needs no Python. A test compiles these
+// declarations against the real headers.
+#ifndef PYHOST_API_H
+#define PYHOST_API_H
+
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#ifndef Py_PYTHON_H
+typedef ssize_t Py_ssize_t;
+typedef struct _object PyObject;
+typedef struct _typeobject PyTypeObject;
+typedef struct _ts PyThreadState;
+typedef struct _is PyInterpreterState;
+typedef struct PyInitConfig PyInitConfig;
+typedef PyObject *(*PyCFunction)(PyObject *, PyObject *);
+typedef struct pyhost_status PyStatus;
+typedef struct pyhost_interpreter_config PyInterpreterConfig;
+typedef struct pyhost_method PyMethodDef;
+#endif
+
+struct pyhost_status {
+	int _type;
+	const char *func;
+	const char *err_msg;
+	int exitcode;
+};
+
+struct pyhost_interpreter_config {
+	int use_main_obmalloc;
+	int allow_fork;
+	int allow_exec;
+	int allow_threads;
+	int allow_daemon_threads;
+	int check_multi_interp_extensions;
+	int gil;
+};
+
+struct pyhost_method {
+	const char *ml_name;
+	PyCFunction ml_meth;
+	int ml_flags;
+	const char *ml_doc;
+};
+
+enum {
+	PYHOST_SHARED_GIL = 1,
+	PYHOST_OWN_GIL = 2,
+	PYHOST_METH_O = 8,
+	PYHOST_THREAD_ID_OFFSET = 152, // of thread_id in PyThreadState
+	PYHOST_LONG_SUBCLASS = 1 << 24,
+	PYHOST_LIST_SUBCLASS = 1 << 25,
+	PYHOST_TUPLE_SUBCLASS = 1 << 26,
+	PYHOST_BYTES_SUBCLASS = 1 << 27,
+	PYHOST_UNICODE_SUBCLASS = 1 << 28,
+	PYHOST_DICT_SUBCLASS = 1 << 29,
+};
+
+// X(type, name)
+#define PYHOST_DATA(X) \
+	X(const unsigned long, Py_Version) \
+	X(PyObject, _Py_NoneStruct) \
+	X(PyTypeObject, PyBool_Type) \
+	X(PyTypeObject, PyByteArray_Type) \
+	X(PyTypeObject, PyFloat_Type) \
+	X(PyTypeObject, PyLong_Type) \
+	X(PyObject *, PyExc_BaseException) \
+	X(PyObject *, PyExc_KeyboardInterrupt) \
+	X(PyObject *, PyExc_NameError) \
+	X(PyObject *, PyExc_SystemExit)
+
+// X(result, name, parameters)
+#define PYHOST_VARIADICS(X) \
+	X(PyObject *, PyErr_Format, (PyObject *, const char *, ...)) \
+	X(int, PySys_Audit, (const char *, const char *, ...))
+
+// X(result, name, parameters, arguments)
+#define PYHOST_FUNCTIONS(X) \
+	X(PyInitConfig *, PyInitConfig_Create, (void), ()) \
+	X(void, PyInitConfig_Free, (PyInitConfig *c), (c)) \
+	X(int, PyInitConfig_GetError, (PyInitConfig *c, const char **m), (c, m)) \
+	X(int, PyInitConfig_SetInt, (PyInitConfig *c, const char *k, int64_t v), (c, k, v)) \
+	X(int, PyInitConfig_SetStr, (PyInitConfig *c, const char *k, const char *v), (c, k, v)) \
+	X(int, PyInitConfig_SetStrList, (PyInitConfig *c, const char *k, size_t n, char *const *v), (c, k, n, v)) \
+	X(int, Py_InitializeFromInitConfig, (PyInitConfig *c), (c)) \
+	X(int, Py_FinalizeEx, (void), ()) \
+	X(PyStatus, Py_NewInterpreterFromConfig, (PyThreadState **t, const PyInterpreterConfig *c), (t, c)) \
+	X(void, Py_EndInterpreter, (PyThreadState *t), (t)) \
+	X(int, PyUnstable_AtExit, (PyInterpreterState *i, void (*f)(void *), void *a), (i, f, a)) \
+	X(PyInterpreterState *, PyInterpreterState_Get, (void), ()) \
+	X(int64_t, PyInterpreterState_GetID, (PyInterpreterState *i), (i)) \
+	X(PyThreadState *, PyInterpreterState_ThreadHead, (PyInterpreterState *i), (i)) \
+	X(PyThreadState *, PyThreadState_Next, (PyThreadState *t), (t)) \
+	X(PyThreadState *, PyThreadState_New, (PyInterpreterState *i), (i)) \
+	X(PyThreadState *, PyThreadState_Get, (void), ()) \
+	X(void, PyThreadState_Clear, (PyThreadState *t), (t)) \
+	X(void, PyThreadState_Delete, (PyThreadState *t), (t)) \
+	X(void, PyThreadState_DeleteCurrent, (void), ()) \
+	X(int, PyThreadState_SetAsyncExc, (unsigned long id, PyObject *e), (id, e)) \
+	X(PyThreadState *, PyEval_SaveThread, (void), ()) \
+	X(void, PyEval_RestoreThread, (PyThreadState *t), (t)) \
+	X(int, _PyEval_AddPendingCall, (PyInterpreterState *i, int (*f)(void *), void *a, int flags), (i, f, a, flags)) \
+	X(PyObject *, PyEval_EvalCode, (PyObject *c, PyObject *g, PyObject *l), (c, g, l)) \
+	X(int, PyErr_CheckSignals, (void), ()) \
+	X(void, PyErr_Clear, (void), ()) \
+	X(PyObject *, PyErr_GetRaisedException, (void), ()) \
+	X(PyObject *, PyErr_NewException, (const char *n, PyObject *b, PyObject *d), (n, b, d)) \
+	X(PyObject *, PyErr_NoMemory, (void), ()) \
+	X(void, PyErr_SetNone, (PyObject *e), (e)) \
+	X(PyObject *, PyImport_GetModule, (PyObject *n), (n)) \
+	X(PyObject *, PyImport_Import, (PyObject *n), (n)) \
+	X(void, Py_DecRef, (PyObject *o), (o)) \
+	X(PyObject *, Py_NewRef, (PyObject *o), (o)) \
+	X(PyTypeObject *, Py_TYPE, (PyObject *o), (o)) \
+	X(unsigned long, PyType_GetFlags, (PyTypeObject *t), (t)) \
+	X(PyObject *, PyType_GetFullyQualifiedName, (PyTypeObject *t), (t)) \
+	X(int, PyType_IsSubtype, (PyTypeObject *a, PyTypeObject *b), (a, b)) \
+	X(PyObject *, PyObject_CallObject, (PyObject *f, PyObject *a), (f, a)) \
+	X(PyObject *, PyObject_GetAttr, (PyObject *o, PyObject *n), (o, n)) \
+	X(int, PyObject_IsTrue, (PyObject *o), (o)) \
+	X(PyObject *, PyObject_Vectorcall, (PyObject *f, PyObject *const *a, size_t n, PyObject *k), (f, a, n, k)) \
+	X(PyCFunction, PyCFunction_GetFunction, (PyObject *f), (f)) \
+	X(PyObject *, PyCFunction_NewEx, (PyMethodDef *m, PyObject *self, PyObject *mod), (m, self, mod)) \
+	X(PyObject *, PyBool_FromLong, (long v), (v)) \
+	X(PyObject *, PyLong_FromLongLong, (long long v), (v)) \
+	X(long long, PyLong_AsLongLongAndOverflow, (PyObject *o, int *over), (o, over)) \
+	X(PyObject *, PyLong_FromUnicodeObject, (PyObject *o, int base), (o, base)) \
+	X(PyObject *, PyNumber_ToBase, (PyObject *o, int base), (o, base)) \
+	X(PyObject *, PyFloat_FromDouble, (double v), (v)) \
+	X(double, PyFloat_AsDouble, (PyObject *o), (o)) \
+	X(PyObject *, PyUnicode_FromStringAndSize, (const char *s, Py_ssize_t n), (s, n)) \
+	X(const char *, PyUnicode_AsUTF8AndSize, (PyObject *o, Py_ssize_t *n), (o, n)) \
+	X(PyObject *, PyUnicode_InternFromString, (const char *s), (s)) \
+	X(PyObject *, PyBytes_FromStringAndSize, (const char *s, Py_ssize_t n), (s, n)) \
+	X(int, PyBytes_AsStringAndSize, (PyObject *o, char **s, Py_ssize_t *n), (o, s, n)) \
+	X(char *, PyByteArray_AsString, (PyObject *o), (o)) \
+	X(Py_ssize_t, PyByteArray_Size, (PyObject *o), (o)) \
+	X(PyObject *, PyList_New, (Py_ssize_t n), (n)) \
+	X(Py_ssize_t, PyList_Size, (PyObject *o), (o)) \
+	X(PyObject *, PyList_GetItem, (PyObject *o, Py_ssize_t i), (o, i)) \
+	X(int, PyList_SetItem, (PyObject *o, Py_ssize_t i, PyObject *v), (o, i, v)) \
+	X(PyObject *, PyTuple_New, (Py_ssize_t n), (n)) \
+	X(Py_ssize_t, PyTuple_Size, (PyObject *o), (o)) \
+	X(PyObject *, PyTuple_GetItem, (PyObject *o, Py_ssize_t i), (o, i)) \
+	X(int, PyTuple_SetItem, (PyObject *o, Py_ssize_t i, PyObject *v), (o, i, v)) \
+	X(PyObject *, PyDict_New, (void), ()) \
+	X(Py_ssize_t, PyDict_Size, (PyObject *o), (o)) \
+	X(int, PyDict_GetItemRef, (PyObject *o, PyObject *k, PyObject **v), (o, k, v)) \
+	X(int, PyDict_SetItem, (PyObject *o, PyObject *k, PyObject *v), (o, k, v)) \
+	X(int, PyDict_Next, (PyObject *o, Py_ssize_t *at, PyObject **k, PyObject **v), (o, at, k, v))
+
+#endif

@@ -1,0 +1,22 @@
+// Package cpython is the engine for CPython 3.14, which it loads at run time.
+// It is the only package of the library with cgo or unsafe. Its types follow
+// the goroutine rules of package engine.
+package cpython
+
+import (
+	"errors"
+	"time"
+)
+
+// Config says which Python to start, and how. It is a plain value.
+type Config struct {
+	// Python is an executable or an environment, or empty to search.
+	Python string
+	// Flags are options as on Python's command line.
+	Flags          []string
+	SwitchInterval time.Duration
+}
+
+// ErrRuntimeLive is the answer to a second runtime in one process. Any
+// goroutine may use it.
+var ErrRuntimeLive = errors.New("pyhost: this process already has a live CPython runtime; share it, or close it first")

@@ -1,0 +1,107 @@
+package cpython
+
+// #include "glue.h"
+import "C"
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/pyhost/pyhost/internal/codec"
+	"github.com/pyhost/pyhost/messages"
+)
+
+const (
+	// daemonGrace is how long End waits for daemon threads to take SystemExit.
+	daemonGrace = 500 * time.Millisecond
+	// parksDaemons is a version known to end a subinterpreter that still has
+	// threads. Early releases of 3.14 abort the process.
+	parksDaemons = 0x030e0800
+)
+
+func (t *thread) RunExitHooks() { t.in.callSupport("run_exit_hooks") }
+
+// callSupport returns the function's encoded result. Those that it calls report
+// their own errors.
+func (in *interpreter) callSupport(function string) []byte {
+	var data []byte
+	if support := in.loadSupport(); support != nil {
+		f := lookup(support, function)
+		data, _ = flatten(call(f, build()), nil)
+		decref(f)
+	}
+	C.py_PyErr_Clear()
+	return data
+}
+
+func (in *interpreter) StopThreads() {
+	in.stopOnce.Do(func() { close(in.stopping) })
+	in.ring(nil)
+}
+
+// signalOwnThreads raises SystemExit in the threads that Python started, and
+// counts them. A thread leaves the list only with the GIL, which the caller holds.
+func (in *interpreter) signalOwnThreads() int {
+	in.mu.Lock()
+	var ids []C.ulong
+	for s := C.py_PyInterpreterState_ThreadHead(in.state); s != nil; s = C.py_PyThreadState_Next(s) {
+		if in.threads[s] == nil {
+			ids = append(ids, C.pyhost_thread_id(s))
+		}
+	}
+	in.mu.Unlock()
+	for _, id := range ids {
+		C.py_PyThreadState_SetAsyncExc(id, *C.pyhost_api.PyExc_SystemExit)
+	}
+	return len(ids)
+}
+
+// stopDaemons ends the threads that CPython would leave parked for ever, and
+// names those that are blocked where SystemExit cannot reach them.
+func (in *interpreter) stopDaemons() error {
+	in.stopOnce.Do(func() { close(in.stopping) })
+	deadline := time.Now().Add(daemonGrace)
+	for pause := time.Millisecond; ; pause *= 2 {
+		left := in.signalOwnThreads()
+		if left == 0 {
+			return nil
+		}
+		if time.Now().After(deadline) {
+			names, _ := codec.Decode[[]string](in.callSupport("daemon_names"))
+			return fmt.Errorf("%w: interpreter %d left %d blocked daemon threads behind %q", messages.ErrStuck, in.id, left, names)
+		}
+		waitWithoutGIL(time.After(pause), nil, nil)
+	}
+}
+
+func (t *thread) End() error {
+	in := t.in
+	left := in.stopDaemons()
+	if left != nil && in.id != 0 && version() < parksDaemons {
+		t.Detach()
+		return breakProcess(fmt.Errorf("%w; before Python 3.14.8 such an interpreter cannot be ended", left))
+	}
+	if left != nil {
+		C.pyhost_pause_before_free(in.state)
+	}
+	// One reference that outlives the interpreter keeps its whole heap alive.
+	for _, n := range in.names {
+		n.free()
+	}
+	decref(in.globals, in.compile, in.support, in.cancelled)
+	defer interpreters.CompareAndDelete(in.state, in)
+	if in.id != 0 {
+		C.py_Py_EndInterpreter(t.state)
+		return left
+	}
+	if err := breakProcess(nil); err != nil {
+		t.Detach()
+		return fmt.Errorf("pyhost: CPython was not finalized: %w", err)
+	}
+	defer releaseProcess()
+	if C.py_Py_FinalizeEx() < 0 {
+		return errors.Join(left, errors.New("pyhost: flushing Python's standard streams failed"))
+	}
+	return left
+}

@@ -1,0 +1,55 @@
+// Trampolines between Go and libpython. Each py_Name calls the API's Name.
+#ifndef PYHOST_GLUE_H
+#define PYHOST_GLUE_H
+
+#include <stdlib.h>
+
+#include "api.h"
+
+struct pyhost_api {
+#define X(type, name) type *name;
+	PYHOST_DATA(X)
+#undef X
+#define X(result, name, parameters, ...) result(*name) parameters;
+	PYHOST_VARIADICS(X)
+	PYHOST_FUNCTIONS(X)
+#undef X
+};
+
+extern struct pyhost_api pyhost_api;
+
+#define X(result, name, parameters, arguments) \
+	static inline result py_##name parameters { return pyhost_api.name arguments; }
+PYHOST_FUNCTIONS(X)
+#undef X
+
+// Returns NULL, or the reason in memory to free.
+char *pyhost_load(const char *path);
+
+// threads.c
+int pyhost_find_gilstate_key(void);
+uint64_t pyhost_os_thread(void);
+unsigned long pyhost_thread_id(PyThreadState *t);
+void pyhost_attach(uintptr_t t);
+void pyhost_detach(void);
+void pyhost_delete(PyThreadState *t);
+int pyhost_ring(PyInterpreterState *interp);
+PyObject *pyhost_new_sleep(PyObject *time_module, PyObject *name, PyObject *original);
+void pyhost_pause_before_free(PyInterpreterState *interp);
+
+// values.c
+enum { PYHOST_MAX_DEPTH = 512, PYHOST_MAX_SIZE = 1 << 30 };
+
+// An encoded value of len bytes: in spill, which is to be freed, if the
+// caller's buffer was too small. len is -1 if there is an exception.
+typedef struct {
+	char *spill;
+	Py_ssize_t len;
+} pyhost_result;
+
+PyObject *pyhost_build(const char *buf);
+pyhost_result pyhost_flatten(PyObject *stolen, char *buf, size_t cap);
+PyObject *pyhost_resolve(uintptr_t globals, const uintptr_t *names);
+pyhost_result pyhost_call(uintptr_t globals, const uintptr_t *names, char *buf, size_t cap);
+
+#endif

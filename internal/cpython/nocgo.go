@@ -1,0 +1,17 @@
+//go:build !cgo
+
+package cpython
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/pyhost/pyhost/engine"
+	"github.com/pyhost/pyhost/internal/pyfind"
+)
+
+// New says why this build cannot load Python.
+func New(context.Context, Config) (engine.Engine, error) {
+	return nil, fmt.Errorf("%w: this program was built without cgo (CGO_ENABLED=0); "+
+		"rebuild it with CGO_ENABLED=1 and a C compiler, or use the bare engine", pyfind.ErrNotFound)
+}

@@ -1,0 +1,117 @@
+package cpython
+
+// #include "glue.h"
+import "C"
+
+import (
+	"unsafe"
+
+	"github.com/pyhost/pyhost/internal/codec"
+)
+
+// These serve the slow paths. They need the GIL. As in the C API, a nil object
+// means that an exception is set, and each passes a nil argument through.
+
+func decref(objects ...*C.PyObject) {
+	for _, o := range objects {
+		C.py_Py_DecRef(o)
+	}
+}
+
+func chars(b []byte) *C.char { return (*C.char)(unsafe.Pointer(unsafe.SliceData(b))) }
+
+// build makes a tuple of Go values.
+func build(values ...any) *C.PyObject {
+	data, err := codec.AppendArgs(nil, values...)
+	if err != nil { // the size limit: we choose the types
+		return C.py_PyErr_NoMemory()
+	}
+	return C.pyhost_build(chars(data))
+}
+
+// call calls function with a tuple, which it takes over.
+func call(function, args *C.PyObject) *C.PyObject {
+	defer decref(args)
+	if function == nil || args == nil {
+		return nil
+	}
+	return C.py_PyObject_CallObject(function, args)
+}
+
+// callIn calls one of a module's functions with first, which it takes over,
+// and then Go values.
+func callIn(globals *C.PyObject, function string, first *C.PyObject, rest ...any) *C.PyObject {
+	defer decref(first)
+	if globals == nil || first == nil {
+		return nil
+	}
+	args := build(append([]any{nil}, rest...)...)
+	if args == nil {
+		return nil
+	}
+	C.py_PyTuple_SetItem(args, 0, C.py_Py_NewRef(first))
+	f := lookup(globals, function)
+	defer decref(f)
+	return call(f, args)
+}
+
+// evaluate compiles source as bytes, so that a BOM, CRLF or a coding line works
+// as it does in a file.
+func (in *interpreter) evaluate(globals *C.PyObject, source, file, mode string) *C.PyObject {
+	code := call(in.compile, build([]byte(source), file, mode))
+	if code == nil {
+		return nil
+	}
+	defer decref(code)
+	return C.py_PyEval_EvalCode(code, globals, globals)
+}
+
+// loadModule runs source and returns its globals. It stays out of sys.modules.
+func (in *interpreter) loadModule(file, source string) *C.PyObject {
+	globals := C.py_PyDict_New()
+	if globals == nil {
+		return nil
+	}
+	result := in.evaluate(globals, source, "<pyhost "+file+">", "exec")
+	if result == nil {
+		decref(globals)
+		return nil
+	}
+	decref(result)
+	return globals
+}
+
+// flatten encodes o, which it takes over, into buf or a larger buffer.
+func flatten(o *C.PyObject, buf []byte) ([]byte, bool) {
+	return collect(C.pyhost_flatten(o, chars(buf), C.size_t(cap(buf))), buf)
+}
+
+func collect(r C.pyhost_result, buf []byte) ([]byte, bool) {
+	switch {
+	case r.len < 0:
+		return buf, false
+	case r.spill == nil:
+		return buf[:r.len], true
+	}
+	defer C.free(unsafe.Pointer(r.spill))
+	return append(buf[:0], unsafe.Slice((*byte)(unsafe.Pointer(r.spill)), r.len)...), true
+}
+
+// takeExceptionType clears the exception, and names its type without running
+// any Python code.
+func takeExceptionType() string {
+	exception := C.py_PyErr_GetRaisedException()
+	defer decref(exception)
+	return typeName(exception)
+}
+
+func typeName(o *C.PyObject) string {
+	if o != nil {
+		data, _ := flatten(C.py_PyType_GetFullyQualifiedName(C.py_Py_TYPE(o)), nil)
+		C.py_PyErr_Clear()
+		if name, err := codec.Decode[string](data); err == nil {
+			return name
+		}
+	}
+	return "BaseException"
+}

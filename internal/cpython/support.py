@@ -1,0 +1,112 @@
+"""What the engine needs on its slow paths. Loaded on first use."""
+
+import sys
+
+MAX_CHAIN = 64
+
+type Frame = tuple[str, int, str]
+# Type, message, traceback, frames, exit code, index of cause, index of context.
+type Description = tuple[str, str, str, list[Frame], int, int, int]
+
+
+def describe(
+    exception: BaseException, kept: dict[str, bytes], passing: dict[str, bytes]
+) -> list[Description]:
+    """Return the exception and its chain. Links point forwards, or are 0."""
+    import linecache
+    import traceback
+
+    for file, source in (kept | passing).items():
+        # Without a modification time, linecache never checks or drops an entry.
+        linecache.cache[file] = (len(source), None, source_lines(source), file)
+    try:
+        text = "".join(traceback.format_exception(exception))
+    finally:
+        for file in passing:
+            linecache.cache.pop(file, None)
+
+    chain = [exception]
+
+    def link(origin: int, target: BaseException | None) -> int:
+        for index, seen in enumerate(chain):
+            if seen is target:
+                return index if index > origin else 0
+        if target is None or len(chain) == MAX_CHAIN:
+            return 0
+        chain.append(target)
+        return len(chain) - 1
+
+    return [
+        (
+            encodable(type_name(type(member))),
+            encodable(message(member)),
+            encodable(text) if index == 0 else "",
+            [
+                (encodable(f.f_code.co_filename), line or 0, encodable(f.f_code.co_name))
+                for f, line in traceback.walk_tb(member.__traceback__)
+            ],
+            exit_code(member),
+            link(index, member.__cause__),
+            link(index, member.__context__),
+        )
+        for index, member in enumerate(chain)
+    ]
+
+
+def source_lines(source: bytes) -> list[str]:
+    import io
+    import tokenize
+
+    try:
+        encoding, _ = tokenize.detect_encoding(io.BytesIO(source).readline)
+    except SyntaxError:  # the very error that is being described
+        return []
+    return io.TextIOWrapper(io.BytesIO(source), encoding, "replace").readlines()
+
+
+def type_name(cls: type) -> str:
+    if cls.__module__ in ("builtins", "__main__"):
+        return cls.__qualname__
+    return f"{cls.__module__}.{cls.__qualname__}"
+
+
+def message(exception: BaseException) -> str:
+    try:
+        return str(exception)
+    except Exception:
+        return "<exception str() failed>"
+
+
+def exit_code(exception: BaseException) -> int:
+    """Return the status with which Python would exit on this exception."""
+    if not isinstance(exception, SystemExit):
+        return 1
+    if isinstance(exception.code, int):
+        return int(exception.code) if exception.code.bit_length() < 32 else -1
+    return 0 if exception.code is None else 1
+
+
+def encodable(text: str) -> str:
+    return text.encode("utf-8", "backslashreplace").decode()
+
+
+def run_exit_hooks() -> None:
+    """Take the first steps of finalization, while the interpreter is whole."""
+    import atexit
+
+    if threading := sys.modules.get("threading"):
+        try:
+            threading._shutdown()
+        except BaseException as error:
+            sys.excepthook(type(error), error, error.__traceback__)
+        threading._threading_atexits.clear()  # CPython calls _shutdown again
+    atexit._run_exitfuncs()
+    for stream in sys.stdout, sys.stderr:
+        if stream is not None and not stream.closed:
+            stream.flush()
+
+
+def daemon_names() -> list[str]:
+    import threading
+
+    return [encodable(thread.name) for thread in threading.enumerate() if thread.daemon]

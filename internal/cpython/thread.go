@@ -1,0 +1,55 @@
+package cpython
+
+/*
+#cgo nocallback pyhost_attach
+#cgo nocallback pyhost_detach
+#include "glue.h"
+*/
+import "C"
+
+import (
+	"unsafe"
+
+	"github.com/pyhost/pyhost/engine"
+)
+
+type thread struct {
+	in      *interpreter
+	state   *C.PyThreadState
+	id      C.ulong
+	breaker engine.Breaker
+	// wake ends a time.sleep.
+	wake chan struct{}
+
+	// The GIL guards these.
+	sleeping bool
+	// cancelled is set once the running request has been sent a cancellation.
+	cancelled bool
+
+	lastText string
+	lastName name
+}
+
+func (t *thread) Interpreter() engine.Interpreter { return t.in }
+
+func (t *thread) Attach() { C.pyhost_attach(C.uintptr_t(uintptr(unsafe.Pointer(t.state)))) }
+
+func (*thread) Detach() { C.pyhost_detach() }
+
+func (t *thread) Delete() {
+	C.py_PyThreadState_Clear(t.state)
+	t.forget()
+	C.py_PyThreadState_DeleteCurrent()
+}
+
+func (t *thread) Discard() {
+	C.py_PyThreadState_Clear(t.state)
+	t.forget()
+	C.pyhost_delete(t.state)
+}
+
+func (t *thread) forget() {
+	t.in.mu.Lock()
+	defer t.in.mu.Unlock()
+	delete(t.in.threads, t.state)
+}

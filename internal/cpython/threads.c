@@ -1,0 +1,84 @@
+#include <limits.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <unistd.h>
+
+#include "_cgo_export.h"
+
+// CPython remembers each OS thread's last thread state under this key, and
+// writes through that pointer on the next attach. It clears the key only on the
+// thread that deletes the state. Our guests are deleted from other threads, so
+// we keep the key set exactly while a thread is attached.
+static pthread_key_t gilstate_key;
+
+int pyhost_find_gilstate_key(void) {
+	for (gilstate_key = 0; gilstate_key < PTHREAD_KEYS_MAX; gilstate_key++)
+		if (pthread_getspecific(gilstate_key) == py_PyThreadState_Get()) return 1;
+	return 0;
+}
+
+void pyhost_attach(uintptr_t t) {
+	py_PyEval_RestoreThread((PyThreadState *)t);
+	pthread_setspecific(gilstate_key, (void *)t);
+}
+
+void pyhost_detach(void) {
+	py_PyEval_SaveThread();
+	pthread_setspecific(gilstate_key, NULL);
+}
+
+void pyhost_delete(PyThreadState *t) {
+	py_PyThreadState_Delete(t);
+	pthread_setspecific(gilstate_key, py_PyThreadState_Get());
+}
+
+// Unlike a pthread_t, this number is never reused.
+uint64_t pyhost_os_thread(void) {
+	static _Atomic uint64_t last;
+	static _Thread_local uint64_t mine;
+	return mine ? mine : (mine = ++last);
+}
+
+unsigned long pyhost_thread_id(PyThreadState *t) {
+	return *(unsigned long *)((char *)t + PYHOST_THREAD_ID_OFFSET);
+}
+
+// A child of fork has no Go runtime to call back into.
+static pid_t host;
+
+static int doorbell(void *unused) { return getpid() == host ? pyhostDoorbell() : 0; }
+
+int pyhost_ring(PyInterpreterState *interp) { return py__PyEval_AddPendingCall(interp, doorbell, NULL, 0); }
+
+static _Atomic PyCFunction native_sleep;
+
+// Short sleeps keep the precision of the original, and odd arguments its errors.
+static PyObject *interruptible_sleep(PyObject *module, PyObject *arg) {
+	PyTypeObject *type = py_Py_TYPE(arg);
+	double seconds = type == pyhost_api.PyLong_Type || py_PyType_IsSubtype(type, pyhost_api.PyFloat_Type) ? py_PyFloat_AsDouble(arg) : 0;
+	if (!(seconds >= 0.02 && seconds < 9e9) || getpid() != host) {
+		py_PyErr_Clear();
+		return ((PyCFunction)native_sleep)(module, arg);
+	}
+	if (pyhost_api.PySys_Audit("time.sleep", "O", arg) < 0 || pyhostSleep(seconds) < 0) return NULL;
+	return py_Py_NewRef(pyhost_api._Py_NoneStruct);
+}
+
+PyObject *pyhost_new_sleep(PyObject *time_module, PyObject *name, PyObject *original) {
+	static PyMethodDef def = {"sleep", interruptible_sleep, PYHOST_METH_O,
+				  "sleep($module, seconds, /)\n--\n\nDelay execution for a given number of seconds."};
+	if (host == 0) host = getpid(); // in the first main interpreter, before there are threads
+	native_sleep = py_PyCFunction_GetFunction(original);
+	return py_PyCFunction_NewEx(&def, time_module, name);
+}
+
+static void pause_without_gil(void *unused) {
+	PyThreadState *t = py_PyEval_SaveThread();
+	usleep(20000);
+	py_PyEval_RestoreThread(t);
+}
+
+// A daemon thread that woke just as its interpreter began to end is waiting on
+// the GIL's memory. This lets it through, to be parked for good, before that
+// memory is freed.
+void pyhost_pause_before_free(PyInterpreterState *interp) { py_PyUnstable_AtExit(interp, pause_without_gil, NULL); }

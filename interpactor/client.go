@@ -1,0 +1,132 @@
+package interpactor
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/pyhost/pyhost/actors"
+	"github.com/pyhost/pyhost/messages"
+	"github.com/pyhost/pyhost/threadactor"
+)
+
+// interruptEvery is how often an Interrupt is sent again: the bell may have
+// been answered by a thread that runs no call.
+const interruptEvery = 2 * time.Millisecond
+
+// ErrCloseFromInside is the answer to a Close that would wait for its own caller.
+var ErrCloseFromInside = errors.New("pyhost: Close called by a goroutine that still has a Thread; release it first")
+
+// Client is the callers' side of an interpreter. Any goroutine may use it.
+type Client struct {
+	home    *threadactor.Home
+	gate    *actors.Gate
+	queue   *actors.Queue
+	open    chan struct{}
+	outcome *actors.Outcome
+	endErr  error
+	// endLease is nil unless the client came from Lease.
+	endLease func()
+}
+
+// Lease returns a client whose Close leaves the interpreter running, and then
+// calls vacate.
+func (c *Client) Lease(vacate func()) *Client {
+	lease := &Client{home: c.home, gate: c.gate.Inner(), queue: c.queue, open: c.open, outcome: actors.NewOutcome()}
+	lease.endLease = sync.OnceFunc(func() {
+		lease.gate.Shut(func() {
+			lease.gate.Abort(messages.ErrClosed)
+			lease.Send(messages.Resize{Threads: 1})
+			vacate()
+			lease.outcome.End(nil)
+		})
+	})
+	return lease
+}
+
+// Home returns what the interpreter's threads share.
+func (c *Client) Home() *threadactor.Home { return c.home }
+
+// Send posts a message to the interpreter actor.
+func (c *Client) Send(msg any) { c.home.Actor.Send(msg) }
+
+// Ended answers Close, and returns the answer. Only the runtime actor calls it,
+// once the interpreter actor is gone.
+func (c *Client) Ended() error {
+	c.outcome.End(c.endErr)
+	return c.endErr
+}
+
+// WaitOpen waits until the interpreter has started.
+func (c *Client) WaitOpen(ctx context.Context) error {
+	select {
+	case <-c.open:
+		return nil
+	case <-c.outcome.Ended():
+		if err := c.outcome.Wait(ctx, nil); err != nil {
+			return err
+		}
+		return messages.ErrClosed
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// Submit runs call on one of the interpreter's workers.
+func (c *Client) Submit(ctx context.Context, call *threadactor.Call) error {
+	return c.home.Submit(ctx, c.gate, c.queue, call)
+}
+
+// Ensure makes the calling goroutine a thread of the interpreter.
+func (c *Client) Ensure(ctx context.Context) (*threadactor.Entry, error) {
+	return c.home.Ensure(ctx, c.gate)
+}
+
+// Interrupt waits until KeyboardInterrupt has been raised in a running call.
+func (c *Client) Interrupt(ctx context.Context) error {
+	req := &messages.Interrupt{Raised: make(chan struct{})}
+	again := time.NewTicker(interruptEvery)
+	defer again.Stop()
+	for {
+		if err := messages.Over(ctx, c.gate.Life); err != nil {
+			if req.Taken.CompareAndSwap(false, true) {
+				return messages.NotRun(err)
+			}
+			return nil
+		}
+		c.Send(req)
+		select {
+		case <-req.Raised:
+			return nil
+		case <-again.C:
+		}
+	}
+}
+
+// StartClose begins to close without waiting.
+func (c *Client) StartClose() {
+	if c.endLease != nil {
+		c.endLease()
+		return
+	}
+	c.Send(messages.Close{Until: messages.Ended})
+}
+
+// Close waits for the accepted calls and then ends the interpreter, or the lease.
+func (c *Client) Close(ctx context.Context) error {
+	if threadactor.Inside(func(h *threadactor.Home) bool { return h == c.home }) {
+		return ErrCloseFromInside
+	}
+	c.StartClose()
+	return threadactor.Blocking(ctx, func() error { return c.outcome.Wait(ctx, c.abort) })
+}
+
+func (c *Client) abort(cause error) {
+	if c.endLease == nil {
+		c.Send(messages.Abort{Cause: cause})
+		return
+	}
+	c.gate.Abort(cause)
+	c.Send(messages.Ring{})
+}

@@ -1,0 +1,60 @@
+package interpactor
+
+import (
+	"github.com/asynkron/protoactor-go/actor"
+
+	"github.com/pyhost/pyhost/messages"
+	"github.com/pyhost/pyhost/threadactor"
+)
+
+// guests is the state of the gilstate protocol. Its methods run inside the actor.
+type guests struct {
+	all  map[*threadactor.Guest]struct{}
+	idle map[uint64][]*threadactor.Guest // by OS thread
+}
+
+func (gs *guests) claim(ctx actor.Context, home *threadactor.Home, osThread uint64) messages.Claimed {
+	if g := gs.takeIdle(osThread); g != nil {
+		return messages.Claimed{Guest: g}
+	}
+	g := threadactor.SpawnGuest(ctx, home, osThread)
+	gs.all[g] = struct{}{}
+	claimed := messages.Claimed{Guest: g}
+	if len(gs.all) > threadactor.MaxGuests {
+		// Some are idle, and their OS threads may be long gone.
+		for other := range gs.idle {
+			evicted := gs.takeIdle(other)
+			delete(gs.idle, other)
+			if evicted != nil {
+				delete(gs.all, evicted)
+				claimed.Evicted = evicted
+				break
+			}
+		}
+	}
+	return claimed
+}
+
+func (gs *guests) takeIdle(osThread uint64) *threadactor.Guest {
+	idle := gs.idle[osThread]
+	if len(idle) == 0 {
+		return nil
+	}
+	gs.idle[osThread] = idle[:len(idle)-1]
+	return idle[len(idle)-1]
+}
+
+func (gs *guests) unclaim(g *threadactor.Guest) {
+	gs.idle[g.OSThread] = append(gs.idle[g.OSThread], g)
+}
+
+// takeAll is for when nobody can claim any more.
+func (gs *guests) takeAll() []messages.Thread {
+	all := make([]messages.Thread, 0, len(gs.all))
+	for g := range gs.all {
+		all = append(all, g)
+	}
+	clear(gs.all)
+	clear(gs.idle)
+	return all
+}

@@ -1,0 +1,146 @@
+// Package interpactor is one interpreter: its threads, its GIL queue, and the
+// order in which it closes.
+package interpactor
+
+import (
+	"container/list"
+	"context"
+	"time"
+
+	"github.com/asynkron/protoactor-go/actor"
+
+	"github.com/pyhost/pyhost/actors"
+	"github.com/pyhost/pyhost/engine"
+	"github.com/pyhost/pyhost/messages"
+	"github.com/pyhost/pyhost/threadactor"
+)
+
+// Config describes an interpreter to Spawn. It is a plain value.
+type Config struct {
+	System *actors.System
+	Engine engine.Engine
+	// Life ends when the runtime is aborted or fails.
+	Life           context.Context
+	SwitchInterval time.Duration
+	Create         threadactor.Create
+	// ShareWith is the interpreter whose GIL to use, or nil.
+	ShareWith *Client
+}
+
+// interpreter runs on the goroutine of whoever wakes it. It never blocks and
+// never runs user code.
+type interpreter struct {
+	runtime actors.Ref
+	client  *Client
+	home    *threadactor.Home
+	create  threadactor.Create
+
+	gil *gil // nil if the GIL is another interpreter's
+	// workers[0] is the first thread.
+	workers []*threadactor.Thread
+	scout   *threadactor.Thread
+	guests  guests
+
+	closer
+}
+
+// Spawn starts an interpreter. Only the runtime actor calls it.
+func Spawn(parent actor.Context, cfg Config) *Client {
+	gate := actors.NewGate(cfg.Life)
+	home := threadactor.NewHome(gate.Life, cfg.System, cfg.Engine)
+	in := &interpreter{
+		runtime: actors.Self(parent),
+		home:    home,
+		create:  cfg.Create,
+		guests:  guests{all: map[*threadactor.Guest]struct{}{}, idle: map[uint64][]*threadactor.Guest{}},
+	}
+	in.client = &Client{
+		home: home, gate: gate, queue: cfg.System.NewQueue(),
+		open: make(chan struct{}), outcome: actors.NewOutcome(),
+	}
+	if cfg.ShareWith != nil {
+		home.GIL = cfg.ShareWith.home.GIL
+	} else {
+		in.gil = &gil{
+			nativeLock: cfg.Engine.NativeLock(),
+			interval:   cfg.SwitchInterval,
+			due:        func() { home.Actor.Send(messages.SwitchDue{}) },
+			places:     map[*messages.Waiter]*list.Element{},
+		}
+	}
+	cfg.System.SpawnInline(parent, in)
+	return in.client
+}
+
+func (in *interpreter) Receive(ctx actor.Context) {
+	if in.gil != nil && in.gil.receive(ctx.Message()) {
+		return
+	}
+	switch msg := ctx.Message().(type) {
+	case *messages.Claim:
+		msg.Reply <- in.guests.claim(ctx, in.home, msg.OSThread)
+	case messages.Unclaim:
+		in.guests.unclaim(msg.Guest.(*threadactor.Guest))
+	case messages.Ring:
+		in.ring(msg.Thread, nil)
+	case *messages.Interrupt:
+		in.ring(nil, msg)
+	case messages.Resize:
+		if in.stage == messages.Open && !in.stepping {
+			in.resize(ctx, msg.Threads)
+		}
+	case *actor.Started:
+		in.start(ctx)
+	default:
+		in.receiveLifecycle(ctx)
+	}
+}
+
+func (in *interpreter) start(ctx actor.Context) {
+	in.home.Actor = actors.Self(ctx)
+	if in.gil != nil {
+		in.home.GIL = threadactor.GIL{Actor: in.home.Actor, Bell: &in.gil.bell}
+		// The context is the same for every message, and is used only inside them.
+		in.gil.probe = func() bool { return in.probe(ctx) }
+	}
+	in.stepping = true
+	in.workers = append(in.workers, threadactor.SpawnWorker(ctx, in.home, in.client.queue, in.create))
+}
+
+func (in *interpreter) resize(ctx actor.Context, threads int) {
+	for len(in.workers) < threads {
+		in.workers = append(in.workers, threadactor.SpawnWorker(ctx, in.home, in.client.queue, nil))
+	}
+	for _, w := range in.workers[threads:] {
+		w.Send(messages.Retire{})
+	}
+	in.workers = in.workers[:threads]
+}
+
+// probe starts the scout on first use: most interpreters never need one.
+func (in *interpreter) probe(ctx actor.Context) bool {
+	if in.stage == messages.Starting || in.empty {
+		return false
+	}
+	if in.scout == nil {
+		in.scout = threadactor.SpawnWorker(ctx, in.home, nil, nil)
+	}
+	in.scout.Send(messages.Probe{})
+	return true
+}
+
+// ring rings t, or all threads if t is nil.
+func (in *interpreter) ring(t messages.Thread, req *messages.Interrupt) {
+	switch {
+	case !in.reachable():
+	case t != nil:
+		t.Ring(req)
+	default:
+		for _, w := range in.workers {
+			w.Ring(req)
+		}
+		for g := range in.guests.all {
+			g.Ring(req)
+		}
+	}
+}

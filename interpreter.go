@@ -1,0 +1,113 @@
+package pyhost
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/pyhost/pyhost/interpactor"
+	"github.com/pyhost/pyhost/messages"
+	"github.com/pyhost/pyhost/threadactor"
+)
+
+// Placement is where an interpreter lives. It is a plain value.
+type Placement int
+
+const (
+	// Subinterpreter is a new, isolated interpreter in this process.
+	Subinterpreter Placement = iota
+	// Main is the main interpreter, whose first thread is the runtime's main
+	// thread. It loads the extensions that refuse a subinterpreter. One
+	// Interpreter at a time has it, and its state lasts as long as the runtime.
+	Main
+)
+
+const maxThreads = 1024
+
+// InterpreterConfig configures an [Interpreter]. It is a plain value, and its
+// zero value works.
+type InterpreterConfig struct {
+	// Setup is executed in __main__ before the interpreter is returned.
+	Setup string
+	// Threads is how many OS threads serve calls: 1 by default, 1,024 at most.
+	// With one, all calls share its thread-bound state, such as sqlite3
+	// connections. With more, calls that block overlap.
+	Threads   int
+	Placement Placement
+	// SharedGIL makes a subinterpreter use the main interpreter's GIL instead of
+	// its own, for extensions that cannot do without.
+	SharedGIL bool
+}
+
+// Interpreter is one Python interpreter. Any goroutine may use it.
+type Interpreter struct {
+	client *interpactor.Client
+}
+
+// NewInterpreter returns an interpreter that has run cfg.Setup.
+func (rt *Runtime) NewInterpreter(ctx context.Context, cfg InterpreterConfig) (*Interpreter, error) {
+	if cfg.Threads < 0 || cfg.Threads > maxThreads {
+		return nil, fmt.Errorf("pyhost: InterpreterConfig.Threads is %d; want 0 to %d", cfg.Threads, maxThreads)
+	}
+	if cfg.Placement != Subinterpreter && cfg.Placement != Main {
+		return nil, fmt.Errorf("pyhost: InterpreterConfig.Placement is %d, which is no placement", cfg.Placement)
+	}
+	client, err := rt.client.Create(ctx, messages.Create{Main: cfg.Placement == Main, SharedGIL: cfg.SharedGIL})
+	if err != nil {
+		return nil, err
+	}
+	in := &Interpreter{client}
+	if cfg.Setup != "" {
+		if err := in.Exec(ctx, cfg.Setup); err != nil {
+			_ = in.Close(ctx) // whatever it says, the cause is the setup's error
+			return nil, fmt.Errorf("pyhost: setup: %w", err)
+		}
+	}
+	// Only now, so that Setup runs on the first thread.
+	client.Send(messages.Resize{Threads: max(cfg.Threads, 1)})
+	rt.client.Publish(client, in)
+	return in, nil
+}
+
+// ID returns the interpreter's id, the same that Python reports. It is 0 for
+// the main interpreter, and is never reused within a runtime.
+func (in *Interpreter) ID() int64 { return in.client.Home().Native.ID() }
+
+// Exec executes statements in __main__.
+func (in *Interpreter) Exec(ctx context.Context, source string) error { return exec(ctx, in, source) }
+
+// Ensure makes the calling goroutine a thread of the interpreter that holds the
+// GIL, and locks it to its OS thread, until [Thread.Release]. Goroutines get the
+// GIL in the order in which they asked, and wait without an OS thread. ctx
+// bounds only that wait.
+//
+// Ensure nests, like PyGILState_Ensure. Nested in another interpreter's Ensure,
+// it gives up that GIL until Release.
+func (in *Interpreter) Ensure(ctx context.Context) (*Thread, error) {
+	return newThread(in.client.Ensure(ctx))
+}
+
+// Held reports whether the calling goroutine holds the GIL as a thread of this
+// interpreter, like PyGILState_Check.
+func (in *Interpreter) Held() bool { return in.client.Home().Held() }
+
+// Interrupt raises KeyboardInterrupt, once, in a call that is running Python
+// code or time.sleep. It waits until there is such a call, or ctx ends.
+func (in *Interpreter) Interrupt(ctx context.Context) error {
+	return threadactor.Blocking(ctx, func() error { return in.client.Interrupt(ctx) })
+}
+
+// Close refuses new work and waits for accepted calls and unreleased Threads.
+// It then joins Python's threads, runs atexit callbacks and destroys the
+// interpreter. For the [Main] placement those last steps are left to
+// [Runtime.Close].
+//
+// If ctx ends first, Close cancels what is left and returns ctx's error, and
+// the closing goes on in the background. Close may be called again to wait for it.
+func (in *Interpreter) Close(ctx context.Context) error { return in.client.Close(ctx) }
+
+func (in *Interpreter) newCall() (*threadactor.Call, error) { return in.client.Home().NewCall(), nil }
+func (in *Interpreter) freeCall(c *threadactor.Call)        { in.client.Home().FreeCall(c) }
+
+func (in *Interpreter) run(ctx context.Context, c *threadactor.Call) error {
+	return in.client.Submit(ctx, c)
+}

@@ -1,0 +1,42 @@
+package messages
+
+// The call protocol, between a caller and an interpreter's worker threads.
+//
+//	queued ──Begin──▶ running ──Finish──▶ answered
+//	   │                 │
+//	caller leaves     caller leaves, and sends Ring
+//	   ▼                 ▼
+//	did not run       may have run
+//
+// Invariants:
+//   - A call ends in exactly one of the three final states.
+//   - Calls are taken in the order in which they were queued.
+//   - A call that its caller left is never reused, and refers to no memory of
+//     the caller's.
+
+import (
+	"context"
+
+	"github.com/pyhost/pyhost/engine"
+)
+
+// Call asks a worker thread to run a request, or Func if that is set.
+type Call struct {
+	engine.Request
+	Err  error
+	Slot Slot
+	// Ctx is the caller's context. Life ends when the call is aborted.
+	Ctx, Life context.Context
+	// Func receives the thread's entry for the calling goroutine.
+	Func func(entry any) error
+	// Worker is set before Begin.
+	Worker Thread
+}
+
+// Slot is the worker's side of a call's reply.
+type Slot interface {
+	// Begin reports whether the caller is still there. If so, Finish must follow.
+	Begin() bool
+	// Finish hands the call back to its caller.
+	Finish()
+}

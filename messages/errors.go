@@ -1,0 +1,50 @@
+package messages
+
+import (
+	"context"
+	"errors"
+	"fmt"
+)
+
+// The errors that the protocols answer with. Package pyhost documents them.
+// Any goroutine may use them.
+var (
+	ErrNotRun         = errors.New("pyhost: did not run")
+	ErrMayHaveRun     = errors.New("pyhost: may have run")
+	ErrClosed         = errors.New("pyhost: the interpreter or its runtime is closed")
+	ErrFailed         = errors.New("pyhost: internal failure")
+	ErrStuck          = errors.New("pyhost: threads did not stop")
+	ErrWrongGoroutine = errors.New("pyhost: Thread used from another goroutine than the one it belongs to")
+	ErrReleased       = errors.New("pyhost: Thread used after its release")
+)
+
+// NotRun reports a request that was given up before it started. Any goroutine
+// may call it.
+func NotRun(cause error) error { return &unfinished{cause, ErrNotRun, "did not run"} }
+
+// MayHaveRun reports a request that was given up after it started. Any
+// goroutine may call it.
+func MayHaveRun(cause error) error { return &unfinished{cause, ErrMayHaveRun, "may have run"} }
+
+type unfinished struct {
+	cause, kind error
+	note        string
+}
+
+func (e *unfinished) Error() string   { return fmt.Sprintf("%v (the request %s)", e.cause, e.note) }
+func (e *unfinished) Unwrap() []error { return []error{e.cause, e.kind} }
+
+// Over returns why a wait is over, or nil: ctx is the waiter's, and life ends
+// when the other side is closed by force or fails. Any goroutine may call it.
+func Over(ctx, life context.Context) error {
+	if err := ctx.Err(); err != nil {
+		if cause := context.Cause(ctx); !errors.Is(err, cause) {
+			return fmt.Errorf("%w: %w", err, cause)
+		}
+		return err
+	}
+	if life.Err() != nil {
+		return context.Cause(life)
+	}
+	return nil
+}

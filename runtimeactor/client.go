@@ -1,0 +1,93 @@
+package runtimeactor
+
+import (
+	"context"
+	"log/slog"
+	"time"
+
+	"github.com/pyhost/pyhost/actors"
+	"github.com/pyhost/pyhost/engine"
+	"github.com/pyhost/pyhost/interpactor"
+	"github.com/pyhost/pyhost/messages"
+	"github.com/pyhost/pyhost/threadactor"
+)
+
+// Client is the callers' side of a runtime. Any goroutine may use it.
+type Client struct {
+	System *actors.System
+	// Main is the main interpreter, which Runtime.Ensure enters.
+	Main *interpactor.Client
+
+	actor   actors.Ref
+	life    context.Context
+	outcome *actors.Outcome
+}
+
+// Start starts a runtime on eng and waits for its main interpreter.
+func Start(ctx context.Context, eng engine.Engine, switchInterval time.Duration, log *slog.Logger) (*Client, error) {
+	r := &runtime{engine: eng, interval: switchInterval, byID: map[string]*member{}}
+	c := &Client{System: actors.NewSystem(log), outcome: actors.NewOutcome()}
+	r.client = c
+	c.life, r.endLife = context.WithCancelCause(context.Background())
+	c.actor = c.System.SpawnRoot(r)
+	if err := c.Main.WaitOpen(ctx); err != nil {
+		_ = c.Close(ctx) // its error is the same one
+		return nil, err
+	}
+	return c, nil
+}
+
+// Send posts a message to the runtime actor.
+func (c *Client) Send(msg any) { c.actor.Send(msg) }
+
+// Create returns an open interpreter.
+func (c *Client) Create(ctx context.Context, req messages.Create) (*interpactor.Client, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	req.Reply = make(chan messages.Created, 1)
+	c.Send(req)
+	// Leaving now would orphan the interpreter, and the actor answers at once.
+	created, err := actors.Await(context.WithoutCancel(ctx), c.life, req.Reply)
+	if err != nil {
+		return nil, err
+	}
+	if created.Err != nil {
+		return nil, created.Err
+	}
+	in := created.Client.(*interpactor.Client)
+	if err := threadactor.Blocking(ctx, func() error { return in.WaitOpen(ctx) }); err != nil {
+		in.StartClose()
+		return nil, err
+	}
+	return in, nil
+}
+
+// Publish makes List return handle until in is closed.
+func (c *Client) Publish(in *interpactor.Client, handle any) {
+	c.Send(messages.Publish{Interpreter: in.Home().Actor.PID, Handle: handle})
+}
+
+// List returns the published handles.
+func (c *Client) List(ctx context.Context) ([]any, error) {
+	req := messages.List{Reply: make(chan []any, 1)}
+	c.Send(req)
+	return actors.Await(ctx, c.life, req.Reply)
+}
+
+// Close drains and ends every interpreter, and then the runtime.
+func (c *Client) Close(ctx context.Context) error {
+	if threadactor.Inside(func(h *threadactor.Home) bool { return h.System == c.System }) {
+		return interpactor.ErrCloseFromInside
+	}
+	c.Send(messages.Close{})
+	return threadactor.Blocking(ctx, func() error {
+		err := c.outcome.Wait(ctx, func(cause error) { c.Send(messages.Abort{Cause: cause}) })
+		select {
+		case <-c.outcome.Ended():
+			c.System.Wait()
+		default:
+		}
+		return err
+	})
+}

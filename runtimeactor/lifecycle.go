@@ -1,0 +1,108 @@
+package runtimeactor
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/asynkron/protoactor-go/actor"
+
+	"github.com/pyhost/pyhost/actors"
+	"github.com/pyhost/pyhost/messages"
+)
+
+func (r *runtime) receiveLifecycle(ctx actor.Context) {
+	switch msg := ctx.Message().(type) {
+	case messages.Close:
+		r.closing = true
+	case messages.Abort:
+		r.abort(msg.Cause)
+	case messages.Failed:
+		r.err = errors.Join(r.err, msg.Cause)
+		r.abort(msg.Cause)
+	case messages.Progress:
+		r.progress(msg)
+	case *actor.Terminated:
+		r.remove(ctx, r.byID[msg.Who.Id])
+		delete(r.byID, msg.Who.Id)
+	case *actor.Stopped:
+		r.endLife(messages.ErrClosed)
+		r.client.outcome.End(r.err)
+		return
+	default:
+		actors.Unhandled(msg)
+		return
+	}
+	if r.closing {
+		r.finalize()
+	}
+}
+
+func (r *runtime) abort(cause error) {
+	r.endLife(cause)
+	r.closing = true
+	for _, m := range r.members() {
+		m.client.Send(messages.Abort{Cause: cause})
+	}
+}
+
+func (r *runtime) progress(p messages.Progress) {
+	m := r.byID[p.Interpreter.Id]
+	if m == nil { // its last report was overtaken by Terminated
+		return
+	}
+	m.Progress = p
+	switch {
+	case p.Err == nil || p.Stage == messages.Ended:
+	case m == r.main:
+		r.abort(p.Err)
+	default:
+		m.ask(messages.Ended)
+	}
+}
+
+func (r *runtime) remove(ctx actor.Context, m *member) {
+	err := m.client.Ended()
+	if r.closing || m == r.main {
+		r.err = errors.Join(r.err, err)
+	}
+	m.Stage, m.Stuck = messages.Ended, nil
+	r.subs = slices.DeleteFunc(r.subs, func(other *member) bool { return other == m })
+	if m == r.main {
+		ctx.Stop(ctx.Self())
+	}
+}
+
+// ask tells m to advance, and reports whether there is no more to wait for.
+func (m *member) ask(stage messages.Stage) bool {
+	if m.asked < stage {
+		m.asked = stage
+		m.client.Send(messages.Close{Until: stage})
+	}
+	return m.Stage >= stage || m.Stuck != nil
+}
+
+// finalize takes the next step in CPython's order. It passes over a stuck
+// interpreter, so that the others still run their exit handlers.
+func (r *runtime) finalize() {
+	drained := true
+	for _, m := range r.members() {
+		drained = m.ask(messages.Drained) && drained
+	}
+	if !drained || !r.main.ask(messages.Exited) {
+		return
+	}
+	var stuck []error
+	for _, m := range slices.Backward(r.subs) {
+		m.ask(messages.Ended)
+		if m.Stuck == nil {
+			return // until it is Terminated
+		}
+		stuck = append(stuck, m.Stuck)
+	}
+	if len(r.subs) == 0 {
+		r.main.ask(messages.Ended)
+	}
+	if err := errors.Join(append(stuck, r.main.Stuck)...); err != nil {
+		r.client.outcome.Stall(errors.Join(r.err, err))
+	}
+}

@@ -1,0 +1,118 @@
+// Package runtimeactor is the process-wide state: the main interpreter with the
+// main thread, the list of interpreters, and the order of finalization.
+package runtimeactor
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/asynkron/protoactor-go/actor"
+
+	"github.com/pyhost/pyhost/actors"
+	"github.com/pyhost/pyhost/engine"
+	"github.com/pyhost/pyhost/interpactor"
+	"github.com/pyhost/pyhost/messages"
+)
+
+var errMainInUse = errors.New("pyhost: the Main placement is in use; there is one main interpreter, so close its holder first")
+
+// member is what the runtime knows of one interpreter.
+type member struct {
+	client *interpactor.Client
+	handle any
+	messages.Progress
+	// asked is the furthest stage that the runtime has sent Close for.
+	asked messages.Stage
+}
+
+// runtime runs on the goroutine of whoever wakes it. It never blocks and never
+// runs user code.
+type runtime struct {
+	client   *Client
+	engine   engine.Engine
+	interval time.Duration
+	endLife  context.CancelCauseFunc
+
+	main       *member
+	mainLeased bool
+	subs       []*member // oldest first
+	byID       map[string]*member
+
+	closing bool
+	err     error
+}
+
+func (r *runtime) Receive(ctx actor.Context) {
+	switch msg := ctx.Message().(type) {
+	case *actor.Started:
+		r.main = r.spawn(ctx, r.engine.Initialize, nil)
+		r.client.Main = r.main.client
+	case messages.Create:
+		client, err := r.create(ctx, msg)
+		msg.Reply <- messages.Created{Client: client, Err: err}
+	case messages.Publish:
+		if m := r.byID[msg.Interpreter.Id]; m != nil {
+			m.handle = msg.Handle
+		}
+	case messages.Vacate:
+		r.mainLeased, r.main.handle = false, nil
+	case messages.List:
+		msg.Reply <- r.handles()
+	default:
+		r.receiveLifecycle(ctx)
+	}
+}
+
+func (r *runtime) create(ctx actor.Context, req messages.Create) (*interpactor.Client, error) {
+	switch {
+	case r.closing:
+		return nil, messages.ErrClosed
+	case req.Main && r.mainLeased:
+		return nil, errMainInUse
+	case req.Main:
+		r.mainLeased = true
+		self := actors.Self(ctx)
+		return r.main.client.Lease(func() { self.Send(messages.Vacate{}) }), nil
+	}
+	var shareWith *interpactor.Client
+	if req.SharedGIL {
+		shareWith = r.main.client
+	}
+	m := r.spawn(ctx, func(b engine.Breaker) (engine.Thread, error) {
+		return r.engine.NewInterpreter(req.SharedGIL, b)
+	}, shareWith)
+	r.subs = append(r.subs, m)
+	return m.client, nil
+}
+
+func (r *runtime) spawn(ctx actor.Context, create func(engine.Breaker) (engine.Thread, error), shareWith *interpactor.Client) *member {
+	m := &member{client: interpactor.Spawn(ctx, interpactor.Config{
+		System:         r.client.System,
+		Engine:         r.engine,
+		Life:           r.client.life,
+		SwitchInterval: r.interval,
+		Create:         create,
+		ShareWith:      shareWith,
+	})}
+	r.byID[m.client.Home().Actor.PID.Id] = m
+	return m
+}
+
+// members returns the interpreters newest first, as CPython lists them.
+func (r *runtime) members() []*member {
+	all := append([]*member{r.main}, r.subs...)
+	slices.Reverse(all)
+	return all
+}
+
+func (r *runtime) handles() []any {
+	var handles []any
+	for _, m := range r.members() {
+		if m.handle != nil {
+			handles = append(handles, m.handle)
+		}
+	}
+	return handles
+}

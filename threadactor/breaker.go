@@ -1,0 +1,140 @@
+package threadactor
+
+import (
+	"context"
+	"sync/atomic"
+	"time"
+
+	"github.com/pyhost/pyhost/engine"
+	"github.com/pyhost/pyhost/messages"
+)
+
+// grace is how long cancelled code may spend in its except and finally blocks
+// before the cancellation is raised at every check.
+const grace = 250 * time.Millisecond
+
+// breaker is a thread's eval breaker.
+type breaker struct {
+	// The doorbell.
+	bound     atomic.Bool
+	rung      atomic.Bool
+	interrupt atomic.Pointer[messages.Interrupt]
+
+	// The GIL guards these, since any thread that holds it may answer the bell.
+	running  context.Context // of the request in the engine, if any
+	raised   bool
+	felt     bool // raised by the thread itself, so it certainly arrived
+	graceEnd time.Time
+	reminder *time.Timer
+
+	// scopes are the contexts of the Go functions in progress. They do not
+	// change while a request is in the engine.
+	scopes []context.Context
+
+	watched <-chan struct{}
+	unwatch func() bool
+}
+
+// Ring implements messages.Thread. It is for the interpreter actor alone, which
+// knows whether the interpreter is still there.
+func (t *Thread) Ring(req *messages.Interrupt) {
+	if !t.breaker.bound.Load() {
+		return
+	}
+	if req != nil {
+		t.breaker.interrupt.Store(req)
+	}
+	t.breaker.rung.Store(true)
+	t.native.Ring()
+}
+
+func (t *Thread) requestRing() { t.home.Actor.Send(messages.Ring{Thread: t}) }
+
+// Break implements engine.Breaker.
+func (t *Thread) Break(self bool) engine.Signal {
+	b := &t.breaker
+	if b.running == nil {
+		return engine.Proceed
+	}
+	if t.cancelled(b.running) != nil && !time.Now().Before(b.graceEnd) {
+		if self && b.felt {
+			return engine.Insist
+		}
+		b.raised, b.felt, b.graceEnd = true, b.felt || self, time.Now().Add(grace)
+		if b.reminder == nil {
+			b.reminder = time.AfterFunc(grace, t.requestRing)
+		} else {
+			b.reminder.Reset(grace)
+		}
+		return engine.Cancel
+	}
+	// Only the thread itself takes an Interrupt, because its sender wants to
+	// know that it was raised and not just left for a blocked thread.
+	if self {
+		if req := b.interrupt.Swap(nil); req != nil && req.Taken.CompareAndSwap(false, true) {
+			close(req.Raised)
+			return engine.Interrupt
+		}
+	}
+	return engine.Proceed
+}
+
+// cancelled says why work under ctx on this thread must end, or returns nil.
+func (t *Thread) cancelled(ctx context.Context) error {
+	for _, scope := range t.breaker.scopes {
+		if scope.Err() != nil {
+			ctx = scope
+		}
+	}
+	return messages.Over(ctx, t.life)
+}
+
+// runRequest runs r in the engine, with the GIL held.
+func (t *Thread) runRequest(ctx context.Context, r *engine.Request) error {
+	b := &t.breaker
+	b.running = ctx
+	err := t.native.Run(r)
+	b.running = nil
+	if !b.raised {
+		return err
+	}
+	b.reminder.Stop()
+	b.raised, b.felt, b.graceEnd = false, false, time.Time{}
+	if err != nil {
+		return messages.MayHaveRun(t.cancelled(ctx))
+	}
+	return nil
+}
+
+// watch rings this thread when ctx ends. A direct call has no waiting caller to
+// do that. The watch outlasts the call, so a run of calls pays for it once.
+func (t *Thread) watch(ctx context.Context) {
+	if done := ctx.Done(); done != t.breaker.watched && done != nil {
+		t.stopWatch()
+		t.breaker.watched, t.breaker.unwatch = done, context.AfterFunc(ctx, t.requestRing)
+	}
+}
+
+func (t *Thread) stopWatch() {
+	if b := &t.breaker; b.watched != nil {
+		b.unwatch()
+		b.watched, b.unwatch = nil, nil
+	}
+}
+
+// checkpoint is the eval breaker for Go code that holds the GIL.
+func (t *Thread) checkpoint(ctx context.Context) error {
+	b := &t.breaker
+	if ctx.Err() != nil || (b.rung.Load() && b.rung.Swap(false)) {
+		if err := t.cancelled(ctx); err != nil {
+			b.rung.Store(true) // so that it is reported again
+			return err
+		}
+	}
+	if t.home.Engine.NativeLock() && t.home.GIL.Bell.Load() != messages.Drop {
+		// Threads that guest code started wait for the native lock unseen.
+		t.native.Detach()
+		t.native.Attach()
+	}
+	return t.yieldIfAsked(ctx)
+}

@@ -1,0 +1,104 @@
+package threadactor
+
+import (
+	"context"
+	"fmt"
+	"runtime/debug"
+
+	"github.com/pyhost/pyhost/actors"
+	"github.com/pyhost/pyhost/messages"
+)
+
+// maxKeptBuffer is the largest buffer that a reused Call keeps.
+const maxKeptBuffer = 1 << 20
+
+// Call is a call message with its reply slot and room for small values, kept
+// together because they travel between cores together. One goroutine owns it
+// at a time.
+type Call struct {
+	reply actors.Slot
+	small [64]byte
+	messages.Call
+}
+
+func newCall() *Call {
+	c := new(Call)
+	c.Slot, c.Data = &c.reply, c.small[:0]
+	return c
+}
+
+func (c *Call) reset() {
+	c.Text, c.Data = "", c.Data[:0]
+	if cap(c.Data) > maxKeptBuffer {
+		c.Data = c.small[:0]
+	}
+}
+
+// NewCall returns an empty Call.
+func (h *Home) NewCall() *Call { return h.calls.Get().(*Call) }
+
+// FreeCall takes back a Call that succeeded.
+func (h *Home) FreeCall(c *Call) {
+	c.reset()
+	c.reply.Reset()
+	c.Ctx, c.Func = nil, nil
+	h.calls.Put(c)
+}
+
+// Submit has one of the workers on queue run c, and returns when it has, or
+// when ctx ends or the gate is aborted.
+func (h *Home) Submit(ctx context.Context, gate *actors.Gate, queue *actors.Queue, c *Call) error {
+	top := Current()
+	if top == nil {
+		return h.submit(ctx, gate, queue, c)
+	}
+	if e := top.find(h); e != nil && e.thread.guest == nil {
+		return e.Run(ctx, c) // a worker would be waiting for itself
+	}
+	return top.AllowThreads(ctx, func() error { return h.submit(ctx, gate, queue, c) })
+}
+
+func (h *Home) submit(ctx context.Context, gate *actors.Gate, queue *actors.Queue, c *Call) error {
+	if err := gate.Enter(ctx); err != nil {
+		return err
+	}
+	defer gate.Leave()
+	c.Ctx, c.Life = ctx, gate.Life
+	if err := queue.Request(ctx, gate.Life, &c.Call, &c.reply); err != nil {
+		if c.reply.Running() {
+			h.Actor.Send(messages.Ring{Thread: c.Worker})
+		}
+		return err
+	}
+	return c.Err
+}
+
+// execute runs c with the GIL held.
+func (t *Thread) execute(ctx context.Context, c *messages.Call) error {
+	// Under the GIL, so a ring that this misses finds the call running.
+	if err := t.cancelled(ctx); err != nil {
+		return messages.NotRun(err)
+	}
+	if c.Func != nil {
+		return t.runFunc(ctx, c.Func)
+	}
+	return t.runRequest(ctx, &c.Request)
+}
+
+// runFunc lends the thread to fn.
+func (t *Thread) runFunc(ctx context.Context, fn func(entry any) error) (err error) {
+	b := &t.breaker
+	b.scopes = append(b.scopes, ctx)
+	stop := context.AfterFunc(ctx, t.requestRing)
+	e := lend(t)
+	defer func() {
+		e.revoke()
+		stop()
+		b.scopes[len(b.scopes)-1] = nil
+		b.scopes = b.scopes[:len(b.scopes)-1]
+		if r := recover(); r != nil {
+			err = fmt.Errorf("pyhost: Go function panicked: %v\n\n%s", r, debug.Stack())
+		}
+	}()
+	return fn(e)
+}

@@ -1,0 +1,109 @@
+package threadactor
+
+import (
+	"context"
+
+	"github.com/pyhost/pyhost/messages"
+)
+
+// NewCall returns an empty Call for Run.
+func (e *Entry) NewCall() (*Call, error) {
+	if err := e.Check(); err != nil {
+		return nil, messages.NotRun(err)
+	}
+	c := e.thread.spare
+	if c == nil {
+		return newCall(), nil
+	}
+	e.thread.spare = nil
+	return c, nil
+}
+
+// FreeCall takes back a Call that succeeded.
+func (e *Entry) FreeCall(c *Call) {
+	if !e.released { // a Go function may have let the thread go
+		c.reset()
+		c.Func = nil
+		e.thread.spare = c
+	}
+}
+
+// Run runs c directly, on the goroutine that owns e.
+func (e *Entry) Run(ctx context.Context, c *Call) error {
+	t := e.thread
+	if !t.held {
+		return e.withGIL(ctx, func() error { return e.Run(ctx, c) })
+	}
+	t.watch(ctx)
+	err := t.execute(ctx, &c.Call)
+	if e.released {
+		return err
+	}
+	if lost := t.yieldIfAsked(ctx); lost != nil && err == nil {
+		return messages.MayHaveRun(lost)
+	}
+	return err
+}
+
+// withGIL calls fn with e's thread, which does not hold its GIL, holding it.
+func (e *Entry) withGIL(ctx context.Context, fn func() error) (err error) {
+	if topOf(e.owner) == e && e.wantsGIL() {
+		if err := e.resume(ctx); err != nil {
+			return messages.NotRun(err)
+		}
+		return fn()
+	}
+	nested, err := e.thread.home.Ensure(ctx, nil)
+	if err != nil {
+		return err
+	}
+	defer func() {
+		if lost := nested.release(ctx); lost != nil && err == nil {
+			err = messages.MayHaveRun(lost)
+		}
+	}()
+	return fn()
+}
+
+// Checkpoint does for Go code what the eval breaker does for Python code.
+func (e *Entry) Checkpoint(ctx context.Context) error {
+	if err := e.Check(); err != nil {
+		return err
+	}
+	if !e.thread.held {
+		return e.withGIL(ctx, func() error { return e.thread.checkpoint(ctx) })
+	}
+	return e.thread.checkpoint(ctx)
+}
+
+// AllowThreads calls fn without the GIL that e's goroutine holds, if any, and
+// then waits to take it back.
+func (e *Entry) AllowThreads(ctx context.Context, fn func() error) error {
+	if err := e.Check(); err != nil {
+		return messages.NotRun(err)
+	}
+	err := topOf(e.owner).allow(fn)
+	// fn may have changed the stack.
+	if top := topOf(e.owner); top != nil && top.wantsGIL() {
+		if lost := top.resume(ctx); lost != nil && err == nil {
+			return messages.MayHaveRun(lost)
+		}
+	}
+	return err
+}
+
+func (e *Entry) allow(fn func() error) error {
+	e.thread.release()
+	e.allowing++
+	defer func() { e.allowing-- }()
+	return fn()
+}
+
+// Blocking calls fn, which waits for other threads, without the GIL that the
+// calling goroutine holds, if any.
+func Blocking(ctx context.Context, fn func() error) error {
+	if top := Current(); top != nil {
+		return top.AllowThreads(ctx, fn)
+	}
+	return fn()
+}

@@ -1,0 +1,65 @@
+package threadactor
+
+import (
+	"context"
+
+	"github.com/pyhost/pyhost/actors"
+	"github.com/pyhost/pyhost/messages"
+)
+
+// await waits until w is on deck. After an error w must not be used again.
+func (g GIL) await(ctx, life context.Context, w *messages.Waiter) error {
+	g.Actor.Send(messages.Acquire{Waiter: w})
+	_, err := actors.Await(ctx, life, w.Granted)
+	if err != nil {
+		g.Actor.Send(messages.Withdraw{Waiter: w})
+	}
+	return err
+}
+
+// acquire takes the GIL, unless ctx ends or the thread's work is aborted first.
+func (t *Thread) acquire(ctx context.Context) error {
+	w := t.waiter
+	if w == nil {
+		w = messages.NewWaiter(false)
+	}
+	t.waiter = nil
+	if err := t.home.GIL.await(ctx, t.life, w); err != nil {
+		return err
+	}
+	t.waiter = w
+	t.attach()
+	return nil
+}
+
+// attach is for the thread on deck.
+func (t *Thread) attach() {
+	t.native.Attach()
+	t.attached()
+}
+
+func (t *Thread) attached() {
+	t.held = true
+	t.home.GIL.Actor.Send(messages.Acquired{})
+}
+
+func (t *Thread) release() {
+	if t.held {
+		t.native.Detach()
+		t.detached()
+	}
+}
+
+func (t *Thread) detached() {
+	t.held = false
+	t.home.GIL.Actor.Send(messages.Release{})
+}
+
+// yieldIfAsked honours a drop request by going to the back of the queue.
+func (t *Thread) yieldIfAsked(ctx context.Context) error {
+	if t.home.GIL.Bell.Load() != messages.Drop || !t.held {
+		return nil
+	}
+	t.release()
+	return t.acquire(ctx)
+}

@@ -1,0 +1,140 @@
+package threadactor
+
+import (
+	"context"
+	"runtime"
+
+	"github.com/asynkron/protoactor-go/actor"
+
+	"github.com/pyhost/pyhost/actors"
+	"github.com/pyhost/pyhost/messages"
+)
+
+// Guest is a thread actor without a goroutine. Only its claimant sends to it,
+// so each message is handled on the sender's OS thread.
+type Guest struct {
+	Thread
+	// OSThread is the engine's number for the OS thread that the guest fits.
+	OSThread uint64
+	bindErr  error
+	// gate is the one that the claimant came through.
+	gate *actors.Gate
+}
+
+// SpawnGuest starts a guest. Only the interpreter actor calls it.
+func SpawnGuest(parent actor.Context, home *Home, osThread uint64) *Guest {
+	g := &Guest{Thread: Thread{home: home}, OSThread: osThread}
+	g.guest = g
+	g.ref = home.System.SpawnInline(parent, g)
+	return g
+}
+
+// Receive implements actor.Actor.
+func (g *Guest) Receive(ctx actor.Context) {
+	switch msg := ctx.Message().(type) {
+	case messages.Bind:
+		native, err := g.home.Native.NewThread(&g.Thread)
+		if g.bindErr = err; err == nil {
+			g.bind(native)
+		}
+	case messages.Retire:
+		defer ctx.Stop(ctx.Self())
+		if g.native != nil {
+			g.native.Discard()
+		}
+	case messages.Failed:
+		g.home.Actor.Send(msg)
+	default:
+		actors.Unhandled(msg)
+	}
+}
+
+// ticket is the messages of one outermost Ensure.
+type ticket struct {
+	waiter *messages.Waiter
+	claim  messages.Claim
+}
+
+func newTicket() *ticket {
+	return &ticket{waiter: messages.NewWaiter(false), claim: messages.Claim{Reply: make(chan messages.Claimed, 1)}}
+}
+
+// admit makes the calling goroutine a guest that holds the GIL.
+func (h *Home) admit(ctx context.Context, gate *actors.Gate) (*Thread, error) {
+	if err := gate.Enter(ctx); err != nil {
+		return nil, err
+	}
+	if err := h.takeSeat(ctx, gate.Life); err != nil {
+		gate.Leave()
+		return nil, messages.NotRun(err)
+	}
+	t, err := h.claim(ctx, gate.Life)
+	if err != nil {
+		<-h.seats
+		gate.Leave()
+		return nil, messages.NotRun(err)
+	}
+	t.guest.gate, t.life = gate, gate.Life
+	return t, nil
+}
+
+func (h *Home) takeSeat(ctx, life context.Context) error {
+	select {
+	case h.seats <- struct{}{}:
+		return nil
+	default:
+	}
+	select {
+	case h.seats <- struct{}{}:
+		return nil
+	case <-ctx.Done():
+	case <-life.Done():
+	}
+	return messages.Over(ctx, life)
+}
+
+func (h *Home) claim(ctx, life context.Context) (*Thread, error) {
+	tk := h.tickets.Get().(*ticket)
+	if err := h.GIL.await(ctx, life, tk.waiter); err != nil {
+		return nil, err
+	}
+	runtime.LockOSThread()
+	tk.claim.OSThread = h.Engine.OSThread()
+	h.Actor.Send(&tk.claim)
+	// The actor never blocks, so this wait needs no deadline.
+	claimed, err := actors.Await(context.Background(), life, tk.claim.Reply)
+	if err == nil {
+		err = claimed.Guest.(*Guest).ensureBound()
+	}
+	if err != nil {
+		runtime.UnlockOSThread()
+		h.GIL.Actor.Send(messages.Withdraw{Waiter: tk.waiter})
+		return nil, err
+	}
+	h.tickets.Put(tk)
+	g := claimed.Guest.(*Guest)
+	g.attach()
+	if claimed.Evicted != nil {
+		claimed.Evicted.Send(messages.Retire{})
+	}
+	return &g.Thread, nil
+}
+
+func (g *Guest) ensureBound() error {
+	if g.native == nil {
+		g.bindErr = messages.ErrFailed // unless Bind says otherwise
+		g.Send(messages.Bind{})
+	}
+	return g.bindErr
+}
+
+// leave undoes admit.
+func (g *Guest) leave() {
+	g.release()
+	g.stopWatch()
+	home, gate := g.home, g.gate
+	home.Actor.Send(messages.Unclaim{Guest: g})
+	runtime.UnlockOSThread()
+	<-home.seats
+	gate.Leave()
+}

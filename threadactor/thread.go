@@ -1,0 +1,80 @@
+// Package threadactor is one thread state: its OS thread, its side of the GIL
+// protocol, its gilstate counter, its eval breaker and its calls in progress.
+//
+// A worker owns an OS thread for life and serves calls from its interpreter's
+// queue. A guest runs on whichever goroutine has entered it with Ensure.
+package threadactor
+
+import (
+	"context"
+	"sync"
+
+	"github.com/pyhost/pyhost/actors"
+	"github.com/pyhost/pyhost/engine"
+	"github.com/pyhost/pyhost/messages"
+)
+
+// MaxGuests is how many goroutines can be inside one interpreter's Ensure,
+// each perhaps with an OS thread, before more wait their turn.
+const MaxGuests = 1024
+
+// Home is what the threads of one interpreter share. Its actor fills it in
+// before anyone else sees it, and then any goroutine may use it.
+type Home struct {
+	System *actors.System
+	Engine engine.Engine
+	Actor  actors.Ref
+	GIL    GIL
+	// Life ends when the interpreter is aborted, fails or has ended.
+	Life context.Context
+	// Native is set once the interpreter is open.
+	Native engine.Interpreter
+
+	seats   chan struct{}
+	calls   sync.Pool // of *Call
+	tickets sync.Pool // of *ticket
+}
+
+// GIL is where a thread asks for its GIL. Any goroutine may use it.
+type GIL struct {
+	Actor actors.Ref
+	Bell  *messages.GILBell
+}
+
+// NewHome returns a Home that lacks only its actor and its GIL.
+func NewHome(life context.Context, system *actors.System, eng engine.Engine) *Home {
+	// The pools are not global because their channels belong to the
+	// testing/synctest bubble that made them.
+	h := &Home{System: system, Engine: eng, Life: life, seats: make(chan struct{}, MaxGuests)}
+	h.calls.New = func() any { return newCall() }
+	h.tickets.New = func() any { return newTicket() }
+	return h
+}
+
+// Thread is the state that workers and guests have in common. Only the
+// goroutine that is running it may use it, except for Send, Ring and Break.
+type Thread struct {
+	home   *Home
+	ref    actors.Ref
+	native engine.Thread
+
+	held   bool
+	waiter *messages.Waiter
+	// depth is the gilstate counter: the entries that are open on this thread.
+	depth int
+	// guest is the actor that this is part of, and nil in a worker.
+	guest *Guest
+	// life ends when the work on this thread is aborted.
+	life context.Context
+
+	spare   *Call
+	breaker breaker
+}
+
+// Send implements messages.Thread.
+func (t *Thread) Send(msg any) { t.ref.Send(msg) }
+
+func (t *Thread) bind(native engine.Thread) {
+	t.native = native
+	t.breaker.bound.Store(true)
+}

@@ -1,0 +1,178 @@
+package threadactor
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/asynkron/protoactor-go/actor"
+
+	"github.com/pyhost/pyhost/actors"
+	"github.com/pyhost/pyhost/engine"
+	"github.com/pyhost/pyhost/messages"
+)
+
+// A worker keeps the GIL from one call to the next, because handing it to
+// another thread costs as much as a hundred short calls.
+const (
+	// quantum is how long it keeps a GIL that others wait for.
+	quantum = 500 * time.Microsecond
+	// maxStreak bounds a run of calls for the sake of the threads that wait
+	// unseen: C functions never notice their drop requests.
+	maxStreak = 256
+)
+
+var errUnwound = messages.MayHaveRun(errors.New("pyhost: the call ended by runtime.Goexit or a failure of its thread"))
+
+// Create makes the first thread of a new interpreter, attached.
+type Create func(engine.Breaker) (engine.Thread, error)
+
+// worker is a thread actor with an OS thread of its own.
+type worker struct {
+	Thread
+	// create is nil except in an interpreter's first thread.
+	create  Create
+	patient *messages.Waiter
+
+	streak      int
+	wantedSince time.Time
+}
+
+// SpawnWorker starts a worker that serves queue. With a nil queue it is the
+// GIL's scout. Only the interpreter actor calls it.
+func SpawnWorker(parent actor.Context, home *Home, queue *actors.Queue, create Create) *Thread {
+	w := &worker{Thread: Thread{home: home}, create: create, patient: messages.NewWaiter(true)}
+	w.ref = home.System.SpawnPinned(parent, w, queue)
+	return &w.Thread
+}
+
+func (w *worker) Receive(ctx actor.Context) {
+	switch msg := ctx.Message().(type) {
+	case *messages.Call:
+		w.serve(msg)
+	case *actor.Started:
+		w.start(ctx)
+	case messages.Probe:
+		w.probe()
+	case messages.Step:
+		w.step(ctx, msg)
+	case messages.Retire:
+		defer ctx.Stop(ctx.Self())
+		w.Prepare()
+		w.native.Delete()
+		w.detached()
+	case messages.Failed:
+		w.home.Actor.Send(msg)
+	default:
+		actors.Unhandled(msg)
+	}
+}
+
+func (w *worker) start(ctx actor.Context) {
+	if w.create == nil {
+		native, err := w.home.Native.NewThread(&w.Thread)
+		if err != nil {
+			w.home.Actor.Send(messages.Failed{Cause: err})
+			ctx.Stop(ctx.Self())
+			return
+		}
+		w.bind(native)
+		return
+	}
+	w.awaitDeck()
+	native, err := w.create(&w.Thread)
+	if err != nil {
+		w.home.GIL.Actor.Send(messages.Withdraw{Waiter: w.patient})
+		w.home.Actor.Send(messages.Stepped{Err: err})
+		ctx.Stop(ctx.Self())
+		return
+	}
+	w.bind(native)
+	w.attached()
+	w.home.Actor.Send(messages.Stepped{Interpreter: native.Interpreter()})
+}
+
+// awaitDeck has no context: nobody waits behind a worker who cannot leave.
+func (w *worker) awaitDeck() {
+	w.home.GIL.Actor.Send(messages.Acquire{Waiter: w.patient})
+	<-w.patient.Granted
+}
+
+// Prepare implements actors.Worker.
+func (w *worker) Prepare() {
+	if !w.held {
+		w.awaitDeck()
+		w.attach()
+		w.streak, w.wantedSince = 0, time.Time{}
+	}
+}
+
+// Idle implements actors.Worker.
+func (w *worker) Idle(parking bool) {
+	if parking || w.home.GIL.Bell.Load() != messages.Unwanted {
+		w.release()
+	}
+}
+
+func (w *worker) serve(c *messages.Call) {
+	w.Prepare()
+	c.Worker = &w.Thread
+	if c.Slot.Begin() {
+		w.answer(c)
+	}
+	w.stopWatch()
+	if w.streak++; w.streak >= maxStreak || w.turnOver() {
+		w.release()
+	}
+}
+
+func (w *worker) answer(c *messages.Call) {
+	err := errUnwound
+	defer func() {
+		c.Err = err
+		c.Slot.Finish()
+	}()
+	w.life = c.Life
+	err = w.execute(c.Ctx, c)
+}
+
+func (w *worker) turnOver() bool {
+	switch w.home.GIL.Bell.Load() {
+	case messages.Unwanted:
+		return false
+	case messages.Wanted:
+		if w.wantedSince.IsZero() {
+			w.wantedSince = time.Now()
+		}
+		return time.Since(w.wantedSince) >= quantum
+	default:
+		return true
+	}
+}
+
+// probe waits for the native lock outside the queue, and runs nothing under it.
+func (w *worker) probe() {
+	w.native.Attach()
+	defer w.native.Detach()
+	seen := make(chan struct{}, 1)
+	w.home.GIL.Actor.Send(messages.Vacant{Seen: seen})
+	_, _ = actors.Await(context.Background(), w.home.Life, seen) // if the actor failed, there is nobody to wait for
+}
+
+func (w *worker) step(ctx actor.Context, s messages.Step) {
+	var done messages.Stepped
+	defer func() { w.home.Actor.Send(done) }()
+	w.Prepare()
+	for _, guest := range s.Guests {
+		guest.Send(messages.Retire{})
+	}
+	switch s.Stage {
+	case messages.Exited:
+		w.native.RunExitHooks()
+	case messages.Ended:
+		defer ctx.Stop(ctx.Self())
+		defer w.detached()
+		done.Err = w.native.End()
+	default:
+	}
+}
