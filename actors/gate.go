@@ -39,18 +39,24 @@ func (g *Gate) Inner() *Gate {
 
 // Enter accepts a caller, who must Leave, or says why not.
 func (g *Gate) Enter(ctx context.Context) error {
+	_, err := g.enter(ctx)
+	return err
+}
+
+// enter also counts the callers inside.
+func (g *Gate) enter(ctx context.Context) (int, error) {
 	if err := messages.Over(ctx, g.Life); err != nil {
-		return messages.NotRun(err)
+		return 0, messages.NotRun(err)
 	}
-	refused := false
+	var most int64
 	for at := g; at != nil; at = at.outer {
-		refused = at.word.Add(1) > shut || refused
+		most = max(most, at.word.Add(1))
 	}
-	if refused {
+	if most > shut {
 		g.Leave()
-		return messages.NotRun(messages.ErrClosed)
+		return 0, messages.NotRun(messages.ErrClosed)
 	}
-	return nil
+	return int(most), nil
 }
 
 // Leave undoes Enter.

@@ -1,5 +1,9 @@
 package actors
 
+// Parking a locked goroutine and waking it again costs about 40 µs, a hundred
+// times a short call. So workers and callers wait actively for a moment, but
+// only while that has been paying off and nobody else needs the core.
+
 import (
 	"runtime"
 	"sync/atomic"
@@ -7,35 +11,40 @@ import (
 )
 
 const (
-	lingerFor  = 150 * time.Microsecond
-	spinFor    = 20 * time.Microsecond
-	spinBatch  = 256
+	// spinFor bounds an active wait. It covers the wake-up of the other side.
+	spinFor = 100 * time.Microsecond
+	// maxYields bounds the wait of a caller that shares its core with others.
+	maxYields = 32
+	// yieldEvery is how many calls a lone caller makes before it looks for company.
+	yieldEvery = 128
+	// maxBackoff is the most waits that go by between two attempts at spinning.
 	maxBackoff = 1024
-	maxYields  = 64
 )
 
 var epoch = time.Now()
 
 func now() time.Duration { return time.Since(epoch) }
 
-func spinUntil(limit time.Duration, ready func() bool, between func()) bool {
+// spinUntil polls ready for up to spinFor, calling between now and then.
+func spinUntil(ready func() bool, between func()) bool {
 	var start time.Duration
 	for first := true; ; first = false {
-		for range spinBatch {
+		for range 256 {
 			if ready() {
 				return true
 			}
 		}
 		between()
-		t := now()
-		if first {
+		// A clock that stands still, as in testing/synctest, ends the spin too.
+		if t := now(); first {
 			start = t
-		} else if t == start || t-start > limit {
+		} else if t == start || t-start > spinFor {
 			return false
 		}
 	}
 }
 
+// backoff skips exponentially more attempts after each failure in a row.
 type backoff struct {
 	skip, penalty, wins atomic.Int32
 }
@@ -43,63 +52,84 @@ type backoff struct {
 func (b *backoff) try() bool { return b.skip.Load() <= 0 || b.skip.Add(-1) <= 0 }
 
 func (b *backoff) record(won bool) {
+	const winsToForgive = 16
 	switch penalty := b.penalty.Load(); {
 	case !won:
 		b.wins.Store(0)
 		b.skip.Store(penalty)
 		b.penalty.Store(min(2*penalty+1, maxBackoff))
-	case penalty > 0 && b.wins.Add(1) >= 16:
+	case penalty > 0 && b.wins.Add(1) >= winsToForgive:
 		b.penalty.Store(0)
 	}
 }
 
+// pace is what a system has learnt about the Go scheduler's load.
 type pace struct {
-	lingering    atomic.Int32
-	_            cacheLine
+	// lingering counts the workers that spin. Each needs a second core for its callers.
+	lingering atomic.Int32
+	_         cacheLine
+	// crowdedUntil is 0, or the time until which nobody yields or spins.
 	crowdedUntil atomic.Int64
-	yields       atomic.Int64
+	crowdedLast  atomic.Int64 // the length of the last such period
+	crowdedEnd   atomic.Int64 // and when it was due to end
 }
 
-func (p *pace) yield() bool {
-	start := now()
-	if start < time.Duration(p.crowdedUntil.Load()) {
+func (p *pace) crowded() bool {
+	until := p.crowdedUntil.Load()
+	if until != 0 && int64(now()) >= until {
+		p.crowdedUntil.CompareAndSwap(until, 0)
+	}
+	return until != 0
+}
+
+// yield lets other goroutines run, unless that has been costly: one that
+// computes keeps the core for 10 ms, where another caller needs it for 1 µs.
+func (q *Queue) yield(timed bool) bool {
+	const perCaller, tolerated = 4 * time.Microsecond, 2 * time.Millisecond
+	p := q.pace
+	if p.crowded() {
 		return false
 	}
-	before := p.yields.Add(1)
+	if !timed {
+		runtime.Gosched()
+		return true
+	}
+	start, company := now(), q.callers.peak.Load()
 	runtime.Gosched()
 	end := now()
-	if lost := end - start - time.Duration(p.yields.Load()-before)*5*time.Microsecond; lost > 2*time.Millisecond {
-		p.crowdedUntil.Store(int64(end + min(20*lost, time.Second)))
+	if end-start > tolerated+perCaller*time.Duration(max(company, q.callers.peak.Load())) {
+		p.backOff(start, end)
 	}
 	return true
 }
 
+// backOff starts a crowded period, longer if it follows closely on the last.
+func (p *pace) backOff(start, t time.Duration) {
+	const longest, closely = 2 * time.Second, 50 * time.Millisecond
+	length := 16 * (t - start)
+	switch since := start - time.Duration(p.crowdedEnd.Load()); {
+	case since < 0: // callers that did not yield held this one up
+		return
+	case since < closely:
+		length = max(length, 4*time.Duration(p.crowdedLast.Load()))
+	}
+	length = min(length, longest)
+	p.crowdedLast.Store(int64(length))
+	p.crowdedEnd.Store(int64(t + length))
+	p.crowdedUntil.Store(int64(t + length))
+}
+
+// linger is a worker's active wait for the next request.
 type linger struct {
-	token bool
+	hot bool
 	backoff
 }
 
-func (l *linger) stop(q *Queue) {
-	if l.token {
-		l.token = false
-		q.hot.Add(-1)
-		q.pace.lingering.Add(-1)
-	}
-}
-
 func (l *linger) spin(q *Queue, w Worker) bool {
-	if !l.token {
-		if !l.try() {
-			return false
-		}
-		if int(q.pace.lingering.Add(1)) > runtime.GOMAXPROCS(0)/2 {
-			q.pace.lingering.Add(-1)
-			return false
-		}
-		l.token = true
-		q.hot.Add(1)
+	if !l.hot && (!l.try() || q.pace.crowded()) {
+		return false
 	}
-	won := spinUntil(lingerFor, q.ring.ready, func() { w.Idle(false) })
+	won := l.claimCore(q) && l.makeWay(q, w) && spinUntil(q.ring.ready, func() { w.Idle(false) })
 	l.record(won)
 	if !won {
 		l.stop(q)
@@ -107,31 +137,72 @@ func (l *linger) spin(q *Queue, w Worker) bool {
 	return won
 }
 
+func (l *linger) claimCore(q *Queue) bool {
+	if l.hot {
+		return true
+	}
+	l.hot = true
+	q.hot.Add(1)
+	return int(q.pace.lingering.Add(1)) <= runtime.GOMAXPROCS(0)/2
+}
+
+// makeWay yields to the callers that the worker has woken: the scheduler queues
+// them on the worker's own core, where a spin would keep them waiting.
+func (*linger) makeWay(q *Queue, w Worker) bool {
+	if !q.woke.Load() {
+		return true
+	}
+	q.woke.Store(false)
+	w.Idle(true)
+	return q.yield(true)
+}
+
+func (l *linger) stop(q *Queue) {
+	if l.hot {
+		l.hot = false
+		q.hot.Add(-1)
+		q.pace.lingering.Add(-1)
+	}
+}
+
+// callers is the callers' active wait for their replies.
 type callers struct {
-	waiting atomic.Int32
-	calls   atomic.Uint32
+	// peak is roughly how many callers there are.
+	peak atomic.Int64
 	backoff
 }
 
-func (c *callers) spin(q *Queue, s *Slot, waiting int32) bool {
-	crowd := waiting > 1 || c.calls.Add(1)%1024 == 0
+// spin waits a moment for the request with the given ticket, and makes sure
+// that a worker will see it. waiting counts the callers, this one included.
+func (c *callers) spin(q *Queue, s *Slot, ticket uint64, waiting int) bool {
+	const timeOneIn = 16 // reading the clock costs a tenth of a call
+	timed := waiting < timeOneIn || ticket%timeOneIn == 0
+	if timed && c.peak.Load() != int64(waiting) {
+		c.peak.Store(int64(waiting))
+	}
 	if q.asleep() {
-		if crowd {
-			q.pace.yield()
+		if q.yield(timed) && s.done() { // other callers get to share the wake-up
+			return true
 		}
 		q.nudge()
+		return false
+	}
+	if waiting > 1 {
+		// No backoff here: those that yield would starve behind those that park.
+		for i := 0; i < maxYields && q.yield(timed); i++ {
+			if s.done() {
+				return true
+			}
+		}
 		return false
 	}
 	if q.hot.Load() == 0 || !c.try() {
 		return false
 	}
-	won := false
-	if crowd {
-		for i := 0; i < maxYields && !won && q.pace.yield(); i++ {
-			won = s.done()
-		}
+	if ticket%yieldEvery == 0 {
+		q.yield(timed)
 	}
-	won = won || spinUntil(spinFor, s.done, func() {})
+	won := spinUntil(s.done, func() {})
 	c.record(won)
 	return won
 }

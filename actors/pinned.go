@@ -27,7 +27,7 @@ type pinned struct {
 	worker  Worker
 	queue   *Queue
 	invoker actor.MessageInvoker
-	control chan any
+	control chan envelope
 	exited  chan struct{}
 	stopped bool
 	// served is set once the worker has taken work since it last slept.
@@ -39,15 +39,16 @@ func newPinned(s *System, w Worker, q *Queue) *pinned {
 	if q == nil {
 		q = newQueue(s, 1) // one that nobody fills
 	}
-	return &pinned{system: s, worker: w, queue: q, control: make(chan any, controlCapacity), exited: make(chan struct{})}
+	return &pinned{system: s, worker: w, queue: q, control: make(chan envelope, controlCapacity), exited: make(chan struct{})}
 }
 
-func (p *pinned) PostSystemMessage(msg any) { p.PostUserMessage(msg) }
+func (p *pinned) PostUserMessage(msg any)   { p.post(envelope{msg: msg}) }
+func (p *pinned) PostSystemMessage(msg any) { p.post(envelope{msg: msg, system: true}) }
 func (p *pinned) UserMessageCount() int     { return len(p.control) }
 
-func (p *pinned) PostUserMessage(msg any) {
+func (p *pinned) post(e envelope) {
 	select {
-	case p.control <- msg:
+	case p.control <- e:
 	case <-p.exited:
 	}
 }
@@ -66,69 +67,59 @@ func (p *pinned) Start() {
 	}()
 }
 
-// run survives runtime.Goexit as well as panics, by carrying on inside the
-// deferred call: the thread state can only be deleted from this OS thread.
+// run survives runtime.Goexit by carrying on inside the deferred call: the
+// thread state can only be deleted from this OS thread.
 func (p *pinned) run() {
-	var msg any
 	defer func() {
-		if reason := recover(); reason != nil {
-			p.invoker.EscalateFailure(reason, msg)
-		}
 		if !p.stopped {
 			p.run()
 		}
 	}()
 	for !p.stopped {
-		msg = nil
-		msg = p.next()
-		p.dispatch(msg)
+		e := p.next()
+		_, p.stopped = e.msg.(*actor.Stop)
+		e.deliver(p.invoker)
 	}
 	p.linger.stop(p.queue)
 	p.queue.nudge() // work that woke this worker must not wait for it
 }
 
-func (p *pinned) dispatch(msg any) {
-	switch msg.(type) {
-	case *actor.SuspendMailbox, *actor.ResumeMailbox: // the supervisor always resumes
-	case *actor.Stop:
-		p.stopped = true
-		p.invoker.InvokeSystemMessage(msg)
-	case *actor.Started, *actor.Watch, *actor.Unwatch:
-		p.invoker.InvokeSystemMessage(msg)
-	default:
-		p.invoker.InvokeUserMessage(msg)
-	}
-}
-
 // next waits for a message. Control messages overtake queued work.
-func (p *pinned) next() any {
+func (p *pinned) next() envelope {
 	q := p.queue
+	if p.served && len(p.control) == 0 && q.hasWork() { // in a burst, nobody needs to know that it looked
+		p.worker.Prepare()
+		if msg := q.ring.pop(); msg != nil {
+			q.nudge()
+			return envelope{msg: msg}
+		}
+	}
 	q.searching.Add(1)
 	defer q.endSearch()
 	for {
 		select {
-		case msg := <-p.control:
-			return msg
+		case e := <-p.control:
+			return e
 		default:
 		}
 		if q.hasWork() {
 			p.worker.Prepare()
 			if msg := q.ring.pop(); msg != nil {
 				p.served = true
-				return msg
+				return envelope{msg: msg}
 			}
 			continue
 		}
 		if msg := q.takeOverflow(); msg != nil {
-			return msg
+			return envelope{msg: msg}
 		}
 		if p.served && p.linger.spin(q, p.worker) {
 			continue
 		}
 		p.served = false
 		p.worker.Idle(true)
-		if msg := q.sleep(p.control); msg != nil {
-			return msg
+		if e := q.sleep(p.control); e.msg != nil {
+			return e
 		}
 	}
 }

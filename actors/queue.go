@@ -20,6 +20,7 @@ type Queue struct {
 	overflow chan any // senders that found the ring full wait here, in order
 	blocked  atomic.Int32
 	sleeping atomic.Int32
+	woke     atomic.Bool  // a worker has woken a parked caller
 	hot      atomic.Int32 // workers that linger between requests
 	_        cacheLine
 	// searching counts the workers that will look at the queue without a wake-up.
@@ -37,20 +38,40 @@ func newQueue(s *System, capacity int) *Queue {
 	return q
 }
 
-// Request queues msg and waits until a worker finishes slot, or until ctx or
-// life ends. Unless the error is nil, the message and the slot stay with the
-// worker, and must not be used again.
-func (q *Queue) Request(ctx, life context.Context, msg any, slot *Slot) error {
-	waiting := q.callers.waiting.Add(1)
-	defer q.callers.waiting.Add(-1)
-	if q.blocked.Load() > 0 || !q.ring.push(msg) {
-		if err := q.pushSlowly(ctx, life, msg); err != nil {
+// Request passes gate, queues msg and waits until a worker finishes slot, or
+// until ctx ends or the gate is aborted. Unless the error is nil, the message and
+// the slot stay with the worker, and must not be used again.
+func (q *Queue) Request(ctx context.Context, gate *Gate, msg any, slot *Slot) error {
+	waiting, err := gate.enter(ctx)
+	if err != nil {
+		return err
+	}
+	defer gate.Leave()
+	if ticket, ok := q.push(msg); !ok {
+		if err := q.pushSlowly(ctx, gate.Life, msg); err != nil {
 			return messages.NotRun(err)
 		}
-	} else if q.callers.spin(q, slot, waiting) {
+	} else if q.callers.spin(q, slot, ticket, waiting) {
 		return nil
 	}
-	return slot.park(ctx, life)
+	return slot.park(ctx, gate.Life, &q.woke)
+}
+
+// push does not overtake blocked senders. A full ring often means only that the
+// worker has been preempted, so it tries again before it joins them.
+func (q *Queue) push(msg any) (ticket uint64, ok bool) {
+	const retries = 16
+	for i := 0; ; i++ {
+		if q.blocked.Load() == 0 {
+			if ticket, ok = q.ring.push(msg); ok {
+				return ticket, true
+			}
+		}
+		q.nudge()
+		if i == retries || !q.yield(false) {
+			return 0, false
+		}
+	}
 }
 
 func (q *Queue) pushSlowly(ctx, life context.Context, msg any) error {
@@ -97,17 +118,17 @@ func (q *Queue) endSearch() {
 }
 
 // sleep parks a searching worker. It returns the message that woke it, if any.
-func (q *Queue) sleep(control <-chan any) (msg any) {
+func (q *Queue) sleep(control <-chan envelope) (e envelope) {
 	q.sleeping.Add(1)
 	q.searching.Add(-1)
 	if !q.hasWork() {
 		select {
 		case <-q.wake:
-		case msg = <-control:
-		case msg = <-q.overflow:
+		case e = <-control:
+		case e.msg = <-q.overflow:
 		}
 	}
 	q.searching.Add(1)
 	q.sleeping.Add(-1)
-	return msg
+	return e
 }

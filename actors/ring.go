@@ -34,18 +34,18 @@ func (r *ring) init(capacity int) {
 
 func (r *ring) at(pos uint64) *cell { return &r.cells[pos&uint64(len(r.cells)-1)] }
 
-// push reports whether there was room.
-func (r *ring) push(msg any) bool {
+// push returns the message's position, and whether there was room.
+func (r *ring) push(msg any) (uint64, bool) {
 	for {
 		pos := r.tail.Load()
 		c := r.at(pos)
 		switch turn := c.turn.Load(); {
 		case turn < 2*pos:
-			return false
+			return 0, false
 		case turn == 2*pos && r.tail.CompareAndSwap(pos, pos+1):
 			c.msg = msg
 			c.turn.Store(2*pos + 1)
-			return true
+			return pos, true
 		}
 	}
 }

@@ -12,6 +12,7 @@ import (
 type Slot struct {
 	state atomic.Uint32
 	wake  chan struct{}
+	woke  *atomic.Bool
 	// running belongs to the caller.
 	running bool
 }
@@ -30,6 +31,9 @@ func (s *Slot) Begin() bool { return s.state.Add(begun)&left == 0 }
 // Finish implements messages.Slot.
 func (s *Slot) Finish() {
 	if s.state.Add(finished)&parked != 0 {
+		if !s.woke.Load() {
+			s.woke.Store(true)
+		}
 		s.wake <- struct{}{}
 	}
 }
@@ -39,7 +43,8 @@ func (s *Slot) Reset() { s.state.Store(0) }
 
 func (s *Slot) done() bool { return s.state.Load()&finished != 0 }
 
-func (s *Slot) park(ctx, life context.Context) error {
+func (s *Slot) park(ctx, life context.Context, woke *atomic.Bool) error {
+	s.woke = woke
 	if s.wake == nil {
 		s.wake = make(chan struct{}, 1)
 	}

@@ -32,21 +32,34 @@ func (s supervisor) HandleFailure(sys *actor.ActorSystem, parent actor.Superviso
 	parent.ResumeChildren(child)
 }
 
-// traced keeps the stack of a panic, which the library discards.
-type traced struct{ actor.Actor }
+// envelope is a message in one of our mailboxes.
+type envelope struct {
+	msg    any
+	system bool
+}
 
+// tracedPanic keeps the stack, which the library would discard.
 type tracedPanic struct {
 	reason any
 	stack  []byte
 }
 
-func (t traced) Receive(ctx actor.Context) {
+// deliver hands the message to its actor, and a panic to the actor's supervisor.
+func (e envelope) deliver(invoker actor.MessageInvoker) {
 	defer func() {
 		if r := recover(); r != nil {
-			panic(tracedPanic{r, debug.Stack()})
+			invoker.EscalateFailure(tracedPanic{r, debug.Stack()}, e.msg)
 		}
 	}()
-	t.Actor.Receive(ctx)
+	if !e.system {
+		invoker.InvokeUserMessage(e.msg)
+		return
+	}
+	switch e.msg.(type) {
+	case *actor.SuspendMailbox, *actor.ResumeMailbox: // the supervisor always resumes
+	default:
+		invoker.InvokeSystemMessage(e.msg)
+	}
 }
 
 // Unhandled is for the default case of an actor's Receive. A message outside

@@ -5,7 +5,6 @@ package actors
 import (
 	"context"
 	"log/slog"
-	"math"
 	"sync"
 
 	"github.com/asynkron/protoactor-go/actor"
@@ -56,30 +55,24 @@ func refOf(sys *actor.ActorSystem, pid *actor.PID) Ref {
 
 // SpawnRoot starts the top-level actor, as SpawnInline does a child.
 func (s *System) SpawnRoot(a actor.Actor) Ref {
-	return refOf(s.inner, s.inner.Root.Spawn(s.props(a, inline(), actor.WithGuardian(supervisor{s}))))
+	return refOf(s.inner, s.inner.Root.Spawn(s.props(a, new(inline), actor.WithGuardian(supervisor{s}))))
 }
 
 // SpawnInline starts a child that runs on the goroutine of whoever wakes it,
 // and so must never block. It has handled Started when SpawnInline returns.
 func (s *System) SpawnInline(parent actor.Context, a actor.Actor) Ref {
-	return refOf(s.inner, parent.Spawn(s.props(a, inline())))
+	return refOf(s.inner, parent.Spawn(s.props(a, new(inline))))
 }
 
 // SpawnPinned starts a child that owns one OS thread for life. Besides its own
 // messages it takes work from queue, if that is not nil.
 func (s *System) SpawnPinned(parent actor.Context, w Worker, queue *Queue) Ref {
-	box := newPinned(s, w, queue)
-	pid := parent.Spawn(s.props(w, actor.WithMailbox(func() actor.Mailbox { return box })))
-	return Ref{pid, actor.NewActorProcess(box)}
+	return refOf(s.inner, parent.Spawn(s.props(w, newPinned(s, w, queue))))
 }
 
-func inline() actor.PropsOption {
-	return actor.WithDispatcher(actor.NewSynchronizedDispatcher(math.MaxInt))
-}
-
-func (s *System) props(a actor.Actor, opts ...actor.PropsOption) *actor.Props {
-	opts = append(opts, actor.WithSupervisor(supervisor{s}))
-	return actor.PropsFromProducer(func() actor.Actor { return traced{a} }, opts...)
+func (s *System) props(a actor.Actor, box actor.Mailbox, opts ...actor.PropsOption) *actor.Props {
+	opts = append(opts, actor.WithMailbox(func() actor.Mailbox { return box }), actor.WithSupervisor(supervisor{s}))
+	return actor.PropsFromProducer(func() actor.Actor { return a }, opts...)
 }
 
 // Wait returns once the pinned goroutines of a stopped actor tree have ended.

@@ -47,9 +47,6 @@ func (r *runtime) abort(cause error) {
 
 func (r *runtime) progress(p messages.Progress) {
 	m := r.byID[p.Interpreter.Id]
-	if m == nil { // its last report was overtaken by Terminated
-		return
-	}
 	m.Progress = p
 	switch {
 	case p.Err == nil || p.Stage == messages.Ended:

@@ -107,7 +107,8 @@ func (t *Thread) runRequest(ctx context.Context, r *engine.Request) error {
 }
 
 // watch rings this thread when ctx ends. A direct call has no waiting caller to
-// do that. The watch outlasts the call, so a run of calls pays for it once.
+// do that. The watch outlasts the call, so a run of calls with one context pays
+// for it once; a ring for nothing is harmless.
 func (t *Thread) watch(ctx context.Context) {
 	if done := ctx.Done(); done != t.breaker.watched && done != nil {
 		t.stopWatch()

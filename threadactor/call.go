@@ -17,8 +17,9 @@ const maxKeptBuffer = 1 << 20
 // at a time.
 type Call struct {
 	reply actors.Slot
-	small [64]byte
+	small [32]byte
 	messages.Call
+	_ [56]byte // makes it 256 bytes, so no two share a cache line
 }
 
 func newCall() *Call {
@@ -59,12 +60,8 @@ func (h *Home) Submit(ctx context.Context, gate *actors.Gate, queue *actors.Queu
 }
 
 func (h *Home) submit(ctx context.Context, gate *actors.Gate, queue *actors.Queue, c *Call) error {
-	if err := gate.Enter(ctx); err != nil {
-		return err
-	}
-	defer gate.Leave()
 	c.Ctx, c.Life = ctx, gate.Life
-	if err := queue.Request(ctx, gate.Life, &c.Call, &c.reply); err != nil {
+	if err := queue.Request(ctx, gate, &c.Call, &c.reply); err != nil {
 		if c.reply.Running() {
 			h.Actor.Send(messages.Ring{Thread: c.Worker})
 		}

@@ -39,6 +39,7 @@ func (g *Guest) Receive(ctx actor.Context) {
 		}
 	case messages.Retire:
 		defer ctx.Stop(ctx.Self())
+		g.stopWatch()
 		if g.native != nil {
 			g.native.Discard()
 		}
@@ -131,7 +132,6 @@ func (g *Guest) ensureBound() error {
 // leave undoes admit.
 func (g *Guest) leave() {
 	g.release()
-	g.stopWatch()
 	home, gate := g.home, g.gate
 	home.Actor.Send(messages.Unclaim{Guest: g})
 	runtime.UnlockOSThread()

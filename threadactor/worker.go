@@ -116,7 +116,9 @@ func (w *worker) Idle(parking bool) {
 
 func (w *worker) serve(c *messages.Call) {
 	w.Prepare()
-	c.Worker = &w.Thread
+	if c.Worker != &w.Thread { // a write would take the cache line from the caller
+		c.Worker = &w.Thread
+	}
 	if c.Slot.Begin() {
 		w.answer(c)
 	}

@@ -1,6 +1,7 @@
 package cpython
 
 /*
+#cgo CFLAGS: -fvisibility=hidden
 #cgo linux LDFLAGS: -ldl
 #cgo nocallback pyhost_os_thread
 #include "glue.h"

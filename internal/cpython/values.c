@@ -25,11 +25,17 @@ static PyObject *drop(PyObject *o) {
 	return NULL;
 }
 
-static PyObject *build(const char **at) {
+static PyObject *build_other(const char **at, char tag, word w);
+
+static inline PyObject *build(const char **at) {
 	char tag = **at;
 	word w = read_word(*at);
-	const char *body = *at += HEADER;
-	if (tag == 'i') return py_PyLong_FromLongLong(w.i);
+	*at += HEADER;
+	return tag == 'i' ? py_PyLong_FromLongLong(w.i) : build_other(at, tag, w);
+}
+
+static PyObject *build_other(const char **at, char tag, word w) {
+	const char *body = *at;
 	if (tag == 's' || tag == 'b' || tag == 'I') *at += w.i;
 	switch (tag) {
 	case '?': return py_PyBool_FromLong(w.i);
@@ -110,18 +116,26 @@ static int put_text(writer *w, char tag, PyObject *stolen) {
 	return status;
 }
 
+static inline int put_int(writer *w, PyObject *o) {
+	int overflow;
+	long long n = py_PyLong_AsLongLongAndOverflow(o, &overflow);
+	return overflow ? put_text(w, 'I', py_PyNumber_ToBase(o, 16)) : put(w, 'i', n, NULL);
+}
+
+static int flatten_other(writer *w, PyObject *o, PyTypeObject *type, int depth);
+
 // No Python code runs in here, so borrowed references stay valid.
-static int flatten(writer *w, PyObject *o, int depth) {
+static inline int flatten(writer *w, PyObject *o, int depth) {
+	PyTypeObject *type = py_Py_TYPE(o);
+	return type == pyhost_api.PyLong_Type ? put_int(w, o) : flatten_other(w, o, type, depth);
+}
+
+static int flatten_other(writer *w, PyObject *o, PyTypeObject *type, int depth) {
 	if (depth > PYHOST_MAX_DEPTH) return refuse(w, "value that is cyclic, or nested deeper than 512 levels");
 	if (o == pyhost_api._Py_NoneStruct) return put(w, 'N', 0, NULL);
-	PyTypeObject *type = py_Py_TYPE(o);
 	if (type == pyhost_api.PyBool_Type) return put(w, '?', py_PyObject_IsTrue(o), NULL);
-	unsigned long flags = type == pyhost_api.PyLong_Type ? PYHOST_LONG_SUBCLASS : py_PyType_GetFlags(type);
-	if (flags & PYHOST_LONG_SUBCLASS) {
-		int overflow;
-		long long n = py_PyLong_AsLongLongAndOverflow(o, &overflow);
-		return overflow ? put_text(w, 'I', py_PyNumber_ToBase(o, 16)) : put(w, 'i', n, NULL);
-	}
+	unsigned long flags = py_PyType_GetFlags(type);
+	if (flags & PYHOST_LONG_SUBCLASS) return put_int(w, o);
 	if (flags & PYHOST_UNICODE_SUBCLASS) return put_text(w, 's', py_Py_NewRef(o));
 	if (flags & PYHOST_BYTES_SUBCLASS) {
 		char *bytes;
@@ -188,7 +202,7 @@ static PyObject *apply(PyObject *function, const char *buf) {
 }
 
 // buf holds the tuple of arguments, and then the result.
-pyhost_result pyhost_call(uintptr_t globals, const uintptr_t *names, char *buf, size_t cap) {
+__attribute__((flatten)) pyhost_result pyhost_call(uintptr_t globals, const uintptr_t *names, char *buf, size_t cap) {
 	PyObject *function = pyhost_resolve(globals, names), *result = function ? apply(function, buf) : NULL;
 	drop(function);
 	return pyhost_flatten(result, buf, cap);
