@@ -46,5 +46,5 @@ func (bareThread) Run(*Request) error         { return errNoPython }
 func (bareThread) Ring()                      {}
 func (bareThread) Delete()                    {}
 func (bareThread) Discard()                   {}
-func (bareThread) RunExitHooks()              {}
+func (bareThread) RunExitHooks() error        { return nil }
 func (bareThread) End() error                 { return nil }

@@ -47,8 +47,8 @@ type Thread interface {
 	// attached to the same interpreter.
 	Discard()
 	// RunExitHooks joins the interpreter's threads and runs its atexit
-	// callbacks. It is for the attached first thread.
-	RunExitHooks()
+	// callbacks, and reports output that could not be flushed. It is for the attached first thread.
+	RunExitHooks() error
 	// End destroys the interpreter, and with the main interpreter the runtime.
 	// It is for the attached first thread, and drops the native lock.
 	End() error

@@ -37,7 +37,7 @@ func (in *interpreter) receiveLifecycle(ctx actor.Context) {
 	case messages.Failed:
 		in.abort(msg.Cause)
 		in.err = errors.Join(in.err, msg.Cause)
-		in.runtime.Send(messages.Progress{Interpreter: ctx.Self(), Stage: in.stage, Err: in.err})
+		in.runtime.Send(messages.Progress{Interpreter: ctx.Self(), Stage: in.stage, Failure: msg.Cause})
 	case messages.GateEmpty:
 		in.drain(ctx)
 	case messages.Stepped:
@@ -78,7 +78,7 @@ func (in *interpreter) advance(ctx actor.Context) {
 		in.stage++
 		in.stepping, in.stepped = false, false
 		in.stopTimer()
-		in.runtime.Send(messages.Progress{Interpreter: ctx.Self(), Stage: in.stage, Err: in.err})
+		in.runtime.Send(messages.Progress{Interpreter: ctx.Self(), Stage: in.stage})
 		if in.stage == messages.Ended {
 			in.client.endErr = in.err
 			in.client.gate.Abort(messages.ErrClosed)
@@ -149,7 +149,7 @@ func (in *interpreter) stall(ctx actor.Context) {
 	}
 	err := fmt.Errorf("%w: in %s, %s; it will close if that ends", messages.ErrStuck, name, what)
 	in.client.outcome.Stall(err)
-	in.runtime.Send(messages.Progress{Interpreter: ctx.Self(), Stage: in.stage, Stuck: err, Err: in.err})
+	in.runtime.Send(messages.Progress{Interpreter: ctx.Self(), Stage: in.stage, Stuck: err})
 }
 
 func (in *interpreter) startTimer() {

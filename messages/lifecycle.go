@@ -65,8 +65,8 @@ type (
 		Stage       Stage
 		// Stuck is set when the next stage is overdue.
 		Stuck error
-		// Err is what has gone wrong so far.
-		Err error
+		// Failure is set once the interpreter has failed, and must be closed.
+		Failure error
 	}
 	// Close asks an interpreter to advance to a stage, or the runtime to close.
 	Close struct{ Until Stage }

@@ -49,9 +49,9 @@ func (r *runtime) progress(p messages.Progress) {
 	m := r.byID[p.Interpreter.Id]
 	m.Progress = p
 	switch {
-	case p.Err == nil || p.Stage == messages.Ended:
+	case p.Failure == nil:
 	case m == r.main:
-		r.abort(p.Err)
+		r.abort(p.Failure)
 	default:
 		m.ask(messages.Ended)
 	}

@@ -170,7 +170,7 @@ func (w *worker) step(ctx actor.Context, s messages.Step) {
 	}
 	switch s.Stage {
 	case messages.Exited:
-		w.native.RunExitHooks()
+		done.Err = w.native.RunExitHooks()
 	case messages.Ended:
 		defer ctx.Stop(ctx.Self())
 		defer w.detached()

@@ -20,7 +20,12 @@ const (
 	parksDaemons = 0x030e0800
 )
 
-func (t *thread) RunExitHooks() { t.in.callSupport("run_exit_hooks") }
+func (t *thread) RunExitHooks() error {
+	if failure, _ := codec.Decode[string](t.in.callSupport("run_exit_hooks")); failure != "" {
+		return fmt.Errorf("pyhost: flushing the output of interpreter %d: %s", t.in.id, failure)
+	}
+	return nil
+}
 
 // callSupport returns the function's encoded result. Those that it calls report
 // their own errors.

@@ -90,8 +90,8 @@ def encodable(text: str) -> str:
     return text.encode("utf-8", "backslashreplace").decode()
 
 
-def run_exit_hooks() -> None:
-    """Take the first steps of finalization, while the interpreter is whole."""
+def run_exit_hooks() -> str:
+    """Take the first steps of finalization, and return why flushing failed."""
     import atexit
 
     if threading := sys.modules.get("threading"):
@@ -101,9 +101,14 @@ def run_exit_hooks() -> None:
             sys.excepthook(type(error), error, error.__traceback__)
         threading._threading_atexits.clear()  # CPython calls _shutdown again
     atexit._run_exitfuncs()
+    failure = ""
     for stream in sys.stdout, sys.stderr:
-        if stream is not None and not stream.closed:
-            stream.flush()
+        try:
+            if stream is not None and not getattr(stream, "closed", False):
+                stream.flush()
+        except OSError as error:
+            failure = encodable(str(error))
+    return failure
 
 
 def daemon_names() -> list[str]:

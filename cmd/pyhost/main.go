@@ -1,0 +1,77 @@
+// Command pyhost runs Python programs in pyhost's interpreters, and installs and
+// checks the Python that the library needs.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/pyhost/pyhost"
+)
+
+// exitStatus is the error of a command that has said all there is to say.
+type exitStatus int
+
+func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
+
+func main() {
+	err := newRootCommand().Execute()
+	status, ok := errors.AsType[exitStatus](err)
+	if err != nil && !ok {
+		status = 1
+		complain(err)
+	}
+	if status == interrupted {
+		// Like Python, die of the signal, so that a shell loop stops too.
+		signal.Reset(os.Interrupt)
+		_ = syscall.Kill(os.Getpid(), syscall.SIGINT)
+		time.Sleep(time.Second)
+		status = 128 + exitStatus(syscall.SIGINT)
+	}
+	os.Exit(int(status))
+}
+
+func complain(err error) {
+	fmt.Fprintln(os.Stderr, "pyhost:", strings.TrimPrefix(err.Error(), "pyhost: "))
+}
+
+func newRootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:           "pyhost",
+		Short:         "Host CPython 3.14 in concurrent subinterpreters",
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.AddCommand(newRunCommand(), cancelOnInterrupt(newSetupCommand()), newDoctorCommand(tryPython))
+	return root
+}
+
+// cancelOnInterrupt lets cmd clean up after Ctrl-C.
+func cancelOnInterrupt(cmd *cobra.Command) *cobra.Command {
+	run := cmd.RunE
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt)
+		defer stop()
+		cmd.SetContext(ctx)
+		return run(cmd, args)
+	}
+	return cmd
+}
+
+// tryPython imports a C extension in a subinterpreter of the given Python.
+func tryPython(ctx context.Context, python string) error {
+	rt, err := pyhost.Start(ctx, pyhost.Config{Python: python})
+	if err != nil {
+		return err
+	}
+	_, err = rt.NewInterpreter(ctx, pyhost.InterpreterConfig{Setup: "import math"})
+	return errors.Join(err, rt.Close(ctx))
+}

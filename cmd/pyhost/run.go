@@ -1,0 +1,229 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	_ "embed"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"sync"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/pyhost/pyhost"
+)
+
+//go:embed run.py
+var runSource string
+
+const (
+	usageError  exitStatus = 2
+	flushFailed exitStatus = 120 // as from Python
+	timedOut    exitStatus = 124 // as from timeout(1)
+	interrupted exitStatus = -2  // run.py's INTERRUPTED
+
+	// patience is how long a program has to notice Ctrl-C or its timeout before
+	// it counts as blocked in C.
+	patience = time.Second
+)
+
+func newRunCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "run [flags] (FILE | -c CODE | -m MODULE | -) [ARG...]",
+		Short: "Run a Python program in one or more interpreters",
+		Long: `Run a Python program as the python command would, but inside pyhost.
+
+The exit status is the program's; with several interpreters, the first that is
+not 0. Ctrl-C raises KeyboardInterrupt in each. A program that is blocked in C
+code, such as input(), is ended a second later, after its atexit callbacks.`,
+		Example: `  pyhost run script.py --its-flag
+  pyhost run --interpreters 4 -c 'print(sum(range(10**8)))'
+  pyhost run --in main --timeout 30s -m pytest`,
+		DisableFlagParsing:    true,
+		DisableFlagsInUseLine: true,
+		RunE: func(cmd *cobra.Command, words []string) error {
+			o, err := parseRunOptions(words)
+			if errors.Is(err, pflag.ErrHelp) {
+				return cmd.Help()
+			}
+			if err != nil {
+				complain(fmt.Errorf("%w; see pyhost run --help", err))
+				return usageError
+			}
+			return run(cmd.Context(), o)
+		},
+	}
+	cmd.Flags().AddFlagSet(new(runOptions).flagSet()) // for the help text
+	return cmd
+}
+
+func run(ctx context.Context, o *runOptions) error {
+	if o.kind == "stdin" { // read once, for all the interpreters
+		source, err := io.ReadAll(os.Stdin)
+		if err != nil {
+			return err
+		}
+		o.target = string(source)
+	}
+	rt, err := pyhost.Start(ctx, pyhost.Config{Python: o.python, Flags: o.pythonFlags})
+	if err != nil {
+		return err
+	}
+	r := &runner{runOptions: o, rt: rt, ctrlC: make(chan os.Signal, 1)}
+	if err := r.prepare(ctx); err != nil {
+		return errors.Join(err, rt.Close(ctx))
+	}
+	if !signal.Ignored(os.Interrupt) {
+		signal.Notify(r.ctrlC, os.Interrupt)
+		defer signal.Stop(r.ctrlC)
+	}
+	if o.timeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, o.timeout)
+		defer cancel()
+	}
+	status := r.execute(ctx)
+	if status == timedOut && ctx.Err() != nil {
+		complain(fmt.Errorf("timed out after %v", o.timeout))
+	}
+	if status != 0 {
+		return status
+	}
+	return nil
+}
+
+type runner struct {
+	*runOptions
+	rt    *pyhost.Runtime
+	all   []*pyhost.Interpreter
+	ctrlC chan os.Signal
+}
+
+// prepare loads run.py as a module, which leaves __main__ to the program.
+func (r *runner) prepare(ctx context.Context) error {
+	const install = `import sys
+sys.modules["_pyhost_run"] = module = type(sys)("_pyhost_run")
+exec(compile(source, "<pyhost run>", "exec"), vars(module))`
+	r.all = make([]*pyhost.Interpreter, r.interpreters)
+	var group errgroup.Group
+	for i := range r.all {
+		group.Go(func() (err error) {
+			if r.all[i], err = r.rt.NewInterpreter(ctx, pyhost.InterpreterConfig{Placement: placements[r.in]}); err == nil {
+				_, err = pyhost.Call[any](ctx, r.all[i], "builtins:exec", install, map[string]string{"source": runSource})
+			}
+			return err
+		})
+	}
+	return group.Wait()
+}
+
+// execute runs the program to its very end: its threads and atexit callbacks too.
+func (r *runner) execute(ctx context.Context) exitStatus {
+	statuses := make([]exitStatus, len(r.all))
+	calls := make([]context.Context, len(r.all))
+	for i, in := range r.all {
+		running, finish := context.WithCancel(context.Background())
+		calls[i] = running
+		go func() {
+			defer finish()
+			statuses[i] = r.runIn(ctx, in)
+		}()
+	}
+	for _, running := range calls {
+		for running.Err() == nil {
+			select {
+			case <-running.Done():
+			case <-r.ctrlC:
+				if !r.interrupt(calls) {
+					r.each(func(_ int, in *pyhost.Interpreter) { salvage(in, true) })
+					return interrupted
+				}
+			}
+		}
+	}
+	if ctx.Err() != nil {
+		r.each(func(_ int, in *pyhost.Interpreter) { salvage(in, false) })
+	}
+	return r.finalize(ctx, cmp.Or(statuses...))
+}
+
+func (r *runner) runIn(ctx context.Context, in *pyhost.Interpreter) exitStatus {
+	// As bytes, because a path or an argument need not be UTF-8.
+	args := make([][]byte, len(r.args))
+	for i, arg := range r.args {
+		args[i] = []byte(arg)
+	}
+	status, err := pyhost.Call[exitStatus](ctx, in, "_pyhost_run:main", r.kind, []byte(r.target), args, len(r.all) == 1)
+	switch {
+	case ctx.Err() != nil:
+		return timedOut
+	case err != nil:
+		complain(err)
+		return 1
+	}
+	return status
+}
+
+func (r *runner) each(fn func(i int, in *pyhost.Interpreter)) {
+	var wg sync.WaitGroup
+	for i, in := range r.all {
+		wg.Go(func() { fn(i, in) })
+	}
+	wg.Wait()
+}
+
+// interrupt reports whether every program has finished or had its KeyboardInterrupt.
+func (r *runner) interrupt(running []context.Context) bool {
+	blocked := make([]bool, len(r.all))
+	r.each(func(i int, in *pyhost.Interpreter) {
+		ctx, cancel := context.WithTimeout(running[i], patience)
+		defer cancel()
+		blocked[i] = errors.Is(in.Interrupt(ctx), context.DeadlineExceeded)
+	})
+	return !cmp.Or(blocked...)
+}
+
+// salvage saves what it can of a program that may be blocked, from another thread.
+func salvage(in *pyhost.Interpreter, final bool) {
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	defer cancel()
+	go func() { // the flush may block too, on a pipe that nobody reads
+		defer cancel()
+		th, err := in.Ensure(ctx)
+		if err != nil {
+			return // C code has the GIL, and its output is out of reach
+		}
+		if _, err := pyhost.Call[any](ctx, th, "_pyhost_run:salvage", final); err != nil {
+			complain(err)
+		}
+		_ = th.Release()
+	}()
+	<-ctx.Done()
+}
+
+// finalize waits for the program's threads, until Ctrl-C or the timeout.
+func (r *runner) finalize(ctx context.Context, status exitStatus) exitStatus {
+	closing, stop := signal.NotifyContext(ctx, os.Interrupt)
+	defer stop()
+	err := r.rt.Close(closing)
+	if closing.Err() != nil && errors.Is(err, closing.Err()) {
+		last, cancel := context.WithTimeout(context.Background(), patience)
+		defer cancel()
+		_ = r.rt.Close(last) // the process ends whatever it says
+		if ctx.Err() != nil {
+			return timedOut
+		}
+		return interrupted
+	}
+	if err != nil && !errors.Is(err, pyhost.ErrStuck) { // Python leaves daemon threads behind too
+		complain(err)
+		return cmp.Or(status, flushFailed)
+	}
+	return status
+}
