@@ -58,7 +58,8 @@ func (rt *Runtime) NewInterpreter(ctx context.Context, cfg InterpreterConfig) (*
 	in := &Interpreter{client}
 	if cfg.Setup != "" {
 		if err := in.Exec(ctx, cfg.Setup); err != nil {
-			_ = in.Close(ctx) // whatever it says, the cause is the setup's error
+			client.StartClose() // even if this goroutine may not wait for it
+			_ = in.Close(ctx)   // whatever it says, the cause is the setup's error
 			return nil, fmt.Errorf("pyhost: setup: %w", err)
 		}
 	}

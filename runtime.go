@@ -3,9 +3,11 @@ package pyhost
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/pyhost/pyhost/engine"
@@ -48,7 +50,12 @@ type Config struct {
 // interpreters. Any goroutine may use it.
 type Runtime struct {
 	client *runtimeactor.Client
+	engine Engine
 }
+
+// abandoned is the last CPython runtime whose Close ran out of time. The next
+// Start waits for it, because its owner may no longer have it.
+var abandoned atomic.Pointer[Runtime]
 
 // Start starts a runtime. ctx bounds the start only. Any goroutine may call it.
 func Start(ctx context.Context, cfg Config) (*Runtime, error) {
@@ -63,6 +70,9 @@ func Start(ctx context.Context, cfg Config) (*Runtime, error) {
 	var err error
 	switch cfg.Engine {
 	case CPython:
+		if last := abandoned.Swap(nil); last != nil {
+			_ = last.Close(ctx) // if it is still there, the engine says so
+		}
 		eng, err = cpython.New(ctx, cpython.Config{Python: cfg.Python, Flags: slices.Clone(cfg.Flags), SwitchInterval: interval})
 	case Bare:
 		eng = new(engine.Bare)
@@ -72,11 +82,12 @@ func Start(ctx context.Context, cfg Config) (*Runtime, error) {
 	if err != nil {
 		return nil, err
 	}
-	client, err := runtimeactor.Start(ctx, eng, interval, cmp.Or(cfg.Logger, slog.Default()))
-	if err != nil {
+	rt := &Runtime{runtimeactor.Spawn(eng, interval, cmp.Or(cfg.Logger, slog.Default())), cfg.Engine}
+	if err := rt.client.Main.WaitOpen(ctx); err != nil {
+		_ = rt.Close(ctx) // its error is the same one
 		return nil, err
 	}
-	return &Runtime{client}, nil
+	return rt, nil
 }
 
 // Interpreters returns the interpreters that NewInterpreter made and that have
@@ -105,4 +116,10 @@ func (rt *Runtime) Ensure(ctx context.Context) (*Thread, error) {
 // CPython's order: the main interpreter's threads and atexit callbacks, the
 // other interpreters newest first, and then the main interpreter. It treats ctx
 // as [Interpreter.Close] does, and may be called again.
-func (rt *Runtime) Close(ctx context.Context) error { return rt.client.Close(ctx) }
+func (rt *Runtime) Close(ctx context.Context) error {
+	err := rt.client.Close(ctx)
+	if rt.engine == CPython && ctx.Err() != nil && errors.Is(err, ctx.Err()) {
+		abandoned.Store(rt)
+	}
+	return err
+}

@@ -59,6 +59,8 @@ type Thread interface {
 type Breaker interface {
 	// Break returns what to raise. self is true on the thread that was rung.
 	Break(self bool) Signal
+	// Postpone asks for another ring soon, because this is no place to raise.
+	Postpone()
 }
 
 // Signal is what an engine raises in running code. It is a plain value.

@@ -11,9 +11,6 @@ import (
 	"github.com/pyhost/pyhost/messages"
 )
 
-// stuckAfter is how long Close waits for threads that have been told to stop.
-const stuckAfter = 5 * time.Second
-
 // closer is the state of the lifecycle protocol.
 type closer struct {
 	stage, until messages.Stage
@@ -155,7 +152,7 @@ func (in *interpreter) stall(ctx actor.Context) {
 func (in *interpreter) startTimer() {
 	in.stopTimer()
 	overdue := messages.Overdue{Stage: in.stage}
-	in.overdue = time.AfterFunc(stuckAfter, func() { in.home.Actor.Send(overdue) })
+	in.overdue = time.AfterFunc(actors.StuckAfter, func() { in.home.Actor.Send(overdue) })
 }
 
 func (in *interpreter) stopTimer() {

@@ -23,18 +23,15 @@ type Client struct {
 	outcome *actors.Outcome
 }
 
-// Start starts a runtime on eng and waits for its main interpreter.
-func Start(ctx context.Context, eng engine.Engine, switchInterval time.Duration, log *slog.Logger) (*Client, error) {
+// Spawn starts a runtime on eng. It is ready once Main is open, and is to be
+// closed in any case.
+func Spawn(eng engine.Engine, switchInterval time.Duration, log *slog.Logger) *Client {
 	r := &runtime{engine: eng, interval: switchInterval, byID: map[string]*member{}}
 	c := &Client{System: actors.NewSystem(log), outcome: actors.NewOutcome()}
 	r.client = c
 	c.life, r.endLife = context.WithCancelCause(context.Background())
 	c.actor = c.System.SpawnRoot(r)
-	if err := c.Main.WaitOpen(ctx); err != nil {
-		_ = c.Close(ctx) // its error is the same one
-		return nil, err
-	}
-	return c, nil
+	return c
 }
 
 // Send posts a message to the runtime actor.

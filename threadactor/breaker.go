@@ -50,6 +50,9 @@ func (t *Thread) Ring(req *messages.Interrupt) {
 
 func (t *Thread) requestRing() { t.home.Actor.Send(messages.Ring{Thread: t}) }
 
+// Postpone implements engine.Breaker.
+func (t *Thread) Postpone() { time.AfterFunc(time.Millisecond, t.requestRing) }
+
 // Break implements engine.Breaker.
 func (t *Thread) Break(self bool) engine.Signal {
 	b := &t.breaker
@@ -91,9 +94,14 @@ func (t *Thread) cancelled(ctx context.Context) error {
 
 // runRequest runs r in the engine, with the GIL held.
 func (t *Thread) runRequest(ctx context.Context, r *engine.Request) error {
+	t.breaker.running = ctx
+	return t.endRequest(t.native.Run(r))
+}
+
+// endRequest leaves nothing of a cancellation for the next request.
+func (t *Thread) endRequest(err error) error {
 	b := &t.breaker
-	b.running = ctx
-	err := t.native.Run(r)
+	ctx := b.running
 	b.running = nil
 	if !b.raised {
 		return err
@@ -132,10 +140,10 @@ func (t *Thread) checkpoint(ctx context.Context) error {
 			return err
 		}
 	}
-	if t.home.Engine.NativeLock() && t.home.GIL.Bell.Load() != messages.Drop {
-		// Threads that guest code started wait for the native lock unseen.
-		t.native.Detach()
-		t.native.Attach()
+	if t.home.Engine.NativeLock() && t.home.GIL.Bell.Load() == messages.Unwanted {
+		// Threads that Python started wait for the native lock unseen.
+		t.release()
+		return t.acquire(ctx)
 	}
 	return t.yieldIfAsked(ctx)
 }

@@ -21,11 +21,9 @@ func (e *Entry) NewCall() (*Call, error) {
 
 // FreeCall takes back a Call that succeeded.
 func (e *Entry) FreeCall(c *Call) {
-	if !e.released { // a Go function may have let the thread go
-		c.reset()
-		c.Func = nil
-		e.thread.spare = c
-	}
+	c.reset()
+	c.Func = nil
+	e.thread.spare = c
 }
 
 // Run runs c directly, on the goroutine that owns e.
@@ -36,9 +34,6 @@ func (e *Entry) Run(ctx context.Context, c *Call) error {
 	}
 	t.watch(ctx)
 	err := t.execute(ctx, &c.Call)
-	if e.released {
-		return err
-	}
 	if lost := t.yieldIfAsked(ctx); lost != nil && err == nil {
 		return messages.MayHaveRun(lost)
 	}

@@ -31,7 +31,7 @@ type Entry struct {
 // tops maps a goroutine's id to its top Entry.
 var tops sync.Map
 
-var errLent = errors.New("pyhost: a Thread that was lent to a function cannot be released by it")
+var errLent = errors.New("pyhost: a Thread cannot be released by the function that it is lent to")
 
 // Current returns the calling goroutine's top entry, or nil.
 func Current() *Entry { return topOf(goid.Get()) }
@@ -153,10 +153,12 @@ func (e *Entry) release(ctx context.Context) error {
 	if err := e.Check(); err != nil {
 		return err
 	}
-	if e.lent {
-		return errLent
-	}
 	inner := topOf(e.owner)
+	for above := inner; above != e.outer; above = above.outer {
+		if above.lent && above.thread == e.thread {
+			return errLent
+		}
+	}
 	if inner == e {
 		if e.pop(); e.resumeOuter {
 			return e.outer.resume(ctx)

@@ -22,6 +22,9 @@ const (
 	maxStreak = 256
 )
 
+// exitGrace is how long exit hooks may run once Close has given up waiting.
+const exitGrace = time.Second
+
 var errUnwound = messages.MayHaveRun(errors.New("pyhost: the call ended by runtime.Goexit or a failure of its thread"))
 
 // Create makes the first thread of a new interpreter, attached.
@@ -80,16 +83,20 @@ func (w *worker) start(ctx actor.Context) {
 		return
 	}
 	w.awaitDeck()
+	err := messages.ErrFailed // if create panics
+	defer func() {
+		if err != nil {
+			w.home.GIL.Actor.Send(messages.Withdraw{Waiter: w.patient})
+			w.home.Actor.Send(messages.Stepped{Err: err})
+			ctx.Stop(ctx.Self())
+		}
+	}()
 	native, err := w.create(&w.Thread)
-	if err != nil {
-		w.home.GIL.Actor.Send(messages.Withdraw{Waiter: w.patient})
-		w.home.Actor.Send(messages.Stepped{Err: err})
-		ctx.Stop(ctx.Self())
-		return
+	if err == nil {
+		w.bind(native)
+		w.attached()
+		w.home.Actor.Send(messages.Stepped{Interpreter: native.Interpreter()})
 	}
-	w.bind(native)
-	w.attached()
-	w.home.Actor.Send(messages.Stepped{Interpreter: native.Interpreter()})
 }
 
 // awaitDeck has no context: nobody waits behind a worker who cannot leave.
@@ -170,11 +177,27 @@ func (w *worker) step(ctx actor.Context, s messages.Step) {
 	}
 	switch s.Stage {
 	case messages.Exited:
-		done.Err = w.native.RunExitHooks()
+		done.Err = w.runExitHooks()
 	case messages.Ended:
 		defer ctx.Stop(ctx.Self())
 		defer w.detached()
 		done.Err = w.native.End()
 	default:
 	}
+}
+
+// runExitHooks lets the hooks run even after an abort, but then not for long.
+func (w *worker) runExitHooks() error {
+	ctx, cancel := context.WithCancel(context.Background())
+	defer cancel()
+	defer context.AfterFunc(w.home.Life, func() {
+		select {
+		case <-ctx.Done():
+		case <-time.After(exitGrace):
+			cancel()
+			w.requestRing()
+		}
+	})()
+	w.life, w.breaker.running = ctx, ctx
+	return w.endRequest(w.native.RunExitHooks())
 }

@@ -12,6 +12,8 @@
 typedef ssize_t Py_ssize_t;
 typedef struct _object PyObject;
 typedef struct _typeobject PyTypeObject;
+typedef struct _frame PyFrameObject;
+typedef struct PyCodeObject PyCodeObject;
 typedef struct _ts PyThreadState;
 typedef struct _is PyInterpreterState;
 typedef struct PyInitConfig PyInitConfig;
@@ -85,6 +87,7 @@ enum {
 	X(int, PyInitConfig_SetStr, (PyInitConfig *c, const char *k, const char *v), (c, k, v)) \
 	X(int, PyInitConfig_SetStrList, (PyInitConfig *c, const char *k, size_t n, char *const *v), (c, k, n, v)) \
 	X(int, Py_InitializeFromInitConfig, (PyInitConfig *c), (c)) \
+	X(void, _PyPathConfig_ClearGlobal, (void), ()) \
 	X(int, Py_FinalizeEx, (void), ()) \
 	X(PyStatus, Py_NewInterpreterFromConfig, (PyThreadState **t, const PyInterpreterConfig *c), (t, c)) \
 	X(void, Py_EndInterpreter, (PyThreadState *t), (t)) \
@@ -95,6 +98,8 @@ enum {
 	X(PyThreadState *, PyThreadState_Next, (PyThreadState *t), (t)) \
 	X(PyThreadState *, PyThreadState_New, (PyInterpreterState *i), (i)) \
 	X(PyThreadState *, PyThreadState_Get, (void), ()) \
+	X(PyFrameObject *, PyThreadState_GetFrame, (PyThreadState *t), (t)) \
+	X(PyCodeObject *, PyFrame_GetCode, (PyFrameObject *f), (f)) \
 	X(void, PyThreadState_Clear, (PyThreadState *t), (t)) \
 	X(void, PyThreadState_Delete, (PyThreadState *t), (t)) \
 	X(void, PyThreadState_DeleteCurrent, (void), ()) \
@@ -119,6 +124,7 @@ enum {
 	X(int, PyType_IsSubtype, (PyTypeObject *a, PyTypeObject *b), (a, b)) \
 	X(PyObject *, PyObject_CallObject, (PyObject *f, PyObject *a), (f, a)) \
 	X(PyObject *, PyObject_GetAttr, (PyObject *o, PyObject *n), (o, n)) \
+	X(PyObject *, PyObject_GetAttrString, (PyObject *o, const char *n), (o, n)) \
 	X(int, PyObject_IsTrue, (PyObject *o), (o)) \
 	X(PyObject *, PyObject_Vectorcall, (PyObject *f, PyObject *const *a, size_t n, PyObject *k), (f, a, n, k)) \
 	X(PyCFunction, PyCFunction_GetFunction, (PyObject *f), (f)) \

@@ -5,6 +5,7 @@ import "C"
 
 import (
 	"time"
+	"unsafe"
 
 	"github.com/pyhost/pyhost/engine"
 )
@@ -54,6 +55,8 @@ func pyhostDoorbell() C.int {
 	self, selfRung := in.current(), false
 	for t := range in.takeRung() {
 		switch {
+		case t.inImportLocking():
+			t.breaker.Postpone()
 		case t == self:
 			selfRung = true
 		case !t.sleeping && t.breaker.Break(false) != engine.Proceed:
@@ -70,6 +73,23 @@ func pyhostDoorbell() C.int {
 		return self.answerBell()
 	}
 	return 0
+}
+
+// inImportLocking reports whether t is executing importlib's core. An exception
+// at the wrong place there keeps a lock held, and all later imports would hang.
+func (t *thread) inImportLocking() bool {
+	if !t.running {
+		return false
+	}
+	frame := C.py_PyThreadState_GetFrame(t.state)
+	if frame == nil {
+		return false
+	}
+	code := (*C.PyObject)(unsafe.Pointer(C.py_PyFrame_GetCode(frame)))
+	var cs cStrings
+	defer cs.free()
+	defer decref(code, (*C.PyObject)(unsafe.Pointer(frame)))
+	return text(C.py_PyObject_GetAttrString(code, cs.add("co_filename"))) == "<frozen importlib._bootstrap>"
 }
 
 // answerBell returns -1 if it has raised an exception.

@@ -21,6 +21,7 @@ const (
 )
 
 func (t *thread) RunExitHooks() error {
+	defer t.withdrawCancellation()
 	if failure, _ := codec.Decode[string](t.in.callSupport("run_exit_hooks")); failure != "" {
 		return fmt.Errorf("pyhost: flushing the output of interpreter %d: %s", t.in.id, failure)
 	}

@@ -132,6 +132,7 @@ func (e *cpython) options() map[string]int64 {
 }
 
 func (e *cpython) initialize() error {
+	C.py__PyPathConfig_ClearGlobal() // or the last runtime's prefixes would win
 	config := C.py_PyInitConfig_Create()
 	if config == nil {
 		return errNoMemory
@@ -156,6 +157,7 @@ func (e *cpython) initialize() error {
 	if C.pyhost_find_gilstate_key() == 0 {
 		return errors.New("it does not keep the gilstate in a pthread key")
 	}
+	C.pyhost_ignore_sigpipe()
 	return nil
 }
 

@@ -28,6 +28,7 @@ char *pyhost_load(const char *path);
 
 // threads.c
 int pyhost_find_gilstate_key(void);
+void pyhost_ignore_sigpipe(void);
 uint64_t pyhost_os_thread(void);
 unsigned long pyhost_thread_id(PyThreadState *t);
 void pyhost_attach(uintptr_t t);

@@ -106,12 +106,16 @@ func takeExceptionType() string {
 }
 
 func typeName(o *C.PyObject) string {
-	if o != nil {
-		data, _ := flatten(C.py_PyType_GetFullyQualifiedName(C.py_Py_TYPE(o)), nil)
-		C.py_PyErr_Clear()
-		if name, err := codec.Decode[string](data); err == nil {
-			return name
-		}
+	if o == nil {
+		return "BaseException"
 	}
-	return "BaseException"
+	return text(C.py_PyType_GetFullyQualifiedName(C.py_Py_TYPE(o)))
+}
+
+// text takes over o and returns it as a string, or "" after any failure.
+func text(o *C.PyObject) string {
+	data, _ := flatten(o, nil)
+	C.py_PyErr_Clear()
+	s, _ := codec.Decode[string](data)
+	return s
 }

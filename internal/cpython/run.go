@@ -15,6 +15,7 @@ import (
 var errCancelled = errors.New("cancelled")
 
 func (t *thread) Run(r *engine.Request) (err error) {
+	t.running = true
 	switch {
 	case r.Op != engine.Call:
 		err = t.runSource(r)
@@ -23,6 +24,7 @@ func (t *thread) Run(r *engine.Request) (err error) {
 	default:
 		err = t.callByText(r)
 	}
+	t.running = false
 	t.withdrawCancellation()
 	return err
 }

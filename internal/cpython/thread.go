@@ -22,6 +22,7 @@ type thread struct {
 	wake chan struct{}
 
 	// The GIL guards these.
+	running  bool // inside Run; otherwise the state may have been deleted
 	sleeping bool
 	// cancelled is set once the running request has been sent a cancellation.
 	cancelled bool

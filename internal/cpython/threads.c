@@ -1,5 +1,6 @@
 #include <limits.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <unistd.h>
 
@@ -30,6 +31,23 @@ void pyhost_detach(void) {
 void pyhost_delete(PyThreadState *t) {
 	py_PyThreadState_Delete(t);
 	pthread_setspecific(gilstate_key, py_PyThreadState_Get());
+}
+
+static struct sigaction go_sigpipe;
+
+static void on_sigpipe(int signal, siginfo_t *info, void *context) {
+	if (pthread_getspecific(gilstate_key) == NULL) go_sigpipe.sa_sigaction(signal, info, context);
+}
+
+// Python code expects BrokenPipeError, but Go lets SIGPIPE kill the process on a
+// thread that it did not start. The host's own threads keep Go's behaviour.
+void pyhost_ignore_sigpipe(void) {
+	struct sigaction action;
+	sigaction(SIGPIPE, NULL, &action);
+	if (!(action.sa_flags & SA_SIGINFO) || action.sa_handler == SIG_IGN || action.sa_handler == SIG_DFL || action.sa_sigaction == on_sigpipe) return;
+	go_sigpipe = action;
+	action.sa_sigaction = on_sigpipe;
+	sigaction(SIGPIPE, &action, NULL);
 }
 
 // Unlike a pthread_t, this number is never reused.

@@ -1,0 +1,53 @@
+// Compiles only if api.h agrees with CPython's headers.
+#define Py_BUILD_CORE_MODULE
+#include <Python.h>
+#include <internal/pycore_ceval.h>
+#include <internal/pycore_pathconfig.h>
+
+// The headers have macros in front of some exported functions.
+#undef PyCFunction_NewEx
+#undef Py_NewRef
+#undef Py_TYPE
+
+#include "glue.h"
+
+#define SAME(a, b) _Static_assert((a) == (b), #a " is not " #b);
+#define SAME_TYPE(a, b) _Static_assert(__builtin_types_compatible_p(a, b), #a " is not " #b);
+
+#define X(type, name) SAME_TYPE(__typeof__(name), type)
+PYHOST_DATA(X)
+#undef X
+#define X(result, name, parameters, ...) SAME_TYPE(__typeof__(name), result parameters)
+PYHOST_VARIADICS(X)
+PYHOST_FUNCTIONS(X)
+
+#define FIELD(ours, theirs, field) \
+	SAME(sizeof(struct ours), sizeof(theirs)) \
+	SAME(offsetof(struct ours, field), offsetof(theirs, field)) \
+	SAME(sizeof(((struct ours *)0)->field), sizeof(((theirs *)0)->field))
+
+FIELD(pyhost_status, PyStatus, err_msg)
+FIELD(pyhost_interpreter_config, PyInterpreterConfig, use_main_obmalloc)
+FIELD(pyhost_interpreter_config, PyInterpreterConfig, allow_threads)
+FIELD(pyhost_interpreter_config, PyInterpreterConfig, allow_daemon_threads)
+FIELD(pyhost_interpreter_config, PyInterpreterConfig, check_multi_interp_extensions)
+FIELD(pyhost_interpreter_config, PyInterpreterConfig, gil)
+FIELD(pyhost_method, PyMethodDef, ml_name)
+FIELD(pyhost_method, PyMethodDef, ml_meth)
+FIELD(pyhost_method, PyMethodDef, ml_flags)
+FIELD(pyhost_method, PyMethodDef, ml_doc)
+
+SAME(PYHOST_THREAD_ID_OFFSET, offsetof(PyThreadState, thread_id))
+SAME(PYHOST_SHARED_GIL, PyInterpreterConfig_SHARED_GIL)
+SAME(PYHOST_OWN_GIL, PyInterpreterConfig_OWN_GIL)
+SAME(PYHOST_METH_O, METH_O)
+SAME(PYHOST_LONG_SUBCLASS, Py_TPFLAGS_LONG_SUBCLASS)
+SAME(PYHOST_LIST_SUBCLASS, Py_TPFLAGS_LIST_SUBCLASS)
+SAME(PYHOST_TUPLE_SUBCLASS, Py_TPFLAGS_TUPLE_SUBCLASS)
+SAME(PYHOST_BYTES_SUBCLASS, Py_TPFLAGS_BYTES_SUBCLASS)
+SAME(PYHOST_UNICODE_SUBCLASS, Py_TPFLAGS_UNICODE_SUBCLASS)
+SAME(PYHOST_DICT_SUBCLASS, Py_TPFLAGS_DICT_SUBCLASS)
+
+// The two sides of the codec have the same limits.
+SAME(PYHOST_MAX_DEPTH, GO_MAX_DEPTH)
+SAME(PYHOST_MAX_SIZE, GO_MAX_SIZE)

@@ -1,0 +1,149 @@
+// Package tests checks pyhost end to end, through its public API.
+package tests
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	"go.uber.org/goleak"
+
+	"github.com/pyhost/pyhost"
+	"github.com/pyhost/pyhost/internal/pyfind"
+)
+
+var python pyfind.Python
+
+func TestMain(m *testing.M) {
+	var err error
+	if python, err = pyfind.Find(context.Background(), ""); err != nil {
+		fmt.Println(err)
+		os.Exit(1)
+	}
+	goleak.VerifyTestMain(m)
+}
+
+// patiently bounds what should not take long, so that a hang fails its test.
+func patiently(t *testing.T) context.Context {
+	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
+	t.Cleanup(cancel)
+	return ctx
+}
+
+func briefly(t *testing.T) context.Context {
+	ctx, cancel := context.WithTimeout(context.Background(), 30*time.Millisecond)
+	t.Cleanup(cancel)
+	return ctx
+}
+
+// startUnclosed is for tests that look at Close themselves.
+func startUnclosed(t *testing.T, cfg pyhost.Config) (context.Context, *pyhost.Runtime) {
+	t.Helper()
+	ctx := patiently(t)
+	if cfg.Python == "" {
+		cfg.Python = python.Executable
+	}
+	rt, err := pyhost.Start(ctx, cfg)
+	require.NoError(t, err)
+	return ctx, rt
+}
+
+func start(t *testing.T, cfg pyhost.Config) (context.Context, *pyhost.Runtime) {
+	t.Helper()
+	ctx, rt := startUnclosed(t, cfg)
+	t.Cleanup(func() { require.NoError(t, rt.Close(ctx)) })
+	return ctx, rt
+}
+
+func open(t *testing.T, rt *pyhost.Runtime, cfg pyhost.InterpreterConfig) *pyhost.Interpreter {
+	t.Helper()
+	in, err := rt.NewInterpreter(patiently(t), cfg)
+	require.NoError(t, err)
+	return in
+}
+
+// host returns a CPython subinterpreter in a runtime of its own.
+func host(t *testing.T, setup string) (context.Context, *pyhost.Interpreter) {
+	t.Helper()
+	ctx, rt := start(t, pyhost.Config{})
+	return ctx, open(t, rt, pyhost.InterpreterConfig{Setup: setup})
+}
+
+func onBothEngines(t *testing.T, test func(t *testing.T, ctx context.Context, rt *pyhost.Runtime)) {
+	for name, engine := range map[string]pyhost.Engine{"cpython": pyhost.CPython, "bare": pyhost.Bare} {
+		t.Run(name, func(t *testing.T) {
+			ctx, rt := start(t, pyhost.Config{Engine: engine})
+			test(t, ctx, rt)
+		})
+	}
+}
+
+// onBothTargets runs test on the interpreter, and on a Thread of it.
+func onBothTargets(t *testing.T, in *pyhost.Interpreter, test func(t *testing.T, target pyhost.Target)) {
+	t.Run("interpreter", func(t *testing.T) { test(t, in) })
+	t.Run("thread", func(t *testing.T) {
+		th := ensure(t, in)
+		defer release(t, th)
+		test(t, th)
+	})
+}
+
+func ensure(t *testing.T, in *pyhost.Interpreter) *pyhost.Thread {
+	t.Helper()
+	th, err := in.Ensure(patiently(t))
+	require.NoError(t, err)
+	return th
+}
+
+func release(t *testing.T, th *pyhost.Thread) {
+	t.Helper()
+	require.NoError(t, th.Release())
+}
+
+func eval[T any](t *testing.T, target pyhost.Target, expression string) T {
+	t.Helper()
+	v, err := pyhost.Eval[T](patiently(t), target, expression)
+	require.NoError(t, err)
+	return v
+}
+
+// async runs fn on another goroutine.
+func async(fn func() error) <-chan error {
+	done := make(chan error, 1)
+	go func() { done <- fn() }()
+	return done
+}
+
+// pipe carries events between Go and Python.
+type pipe struct{ r, w *os.File }
+
+func newPipe(t *testing.T) pipe {
+	r, w, err := os.Pipe()
+	require.NoError(t, err)
+	t.Cleanup(func() { _, _ = r.Close(), w.Close() })
+	return pipe{r, w}
+}
+
+// pySend is a Python expression that sends text.
+func (p pipe) pySend(text string) string {
+	return fmt.Sprintf("__import__('os').write(%d, b%q)", p.w.Fd(), text)
+}
+
+// pyWait is a Python expression that blocks in C until send.
+func (p pipe) pyWait() string { return fmt.Sprintf("__import__('os').read(%d, 1)", p.r.Fd()) }
+
+func (p pipe) send() { _, _ = p.w.WriteString(".") }
+func (p pipe) wait() { _, _ = p.r.Read(make([]byte, 1)) }
+
+// cancelOnEvent returns a context that ends when Python sends.
+func (p pipe) cancelOnEvent(parent context.Context) context.Context {
+	ctx, cancel := context.WithCancel(parent)
+	go func() {
+		p.wait()
+		cancel()
+	}()
+	return ctx
+}
