@@ -4,6 +4,7 @@ package cpython
 import "C"
 
 import (
+	_ "embed"
 	"errors"
 	"fmt"
 	"time"
@@ -11,6 +12,9 @@ import (
 	"github.com/pyhost/pyhost/internal/codec"
 	"github.com/pyhost/pyhost/messages"
 )
+
+//go:embed exit.py
+var exitSource string
 
 const (
 	// daemonGrace is how long End waits for daemon threads to take SystemExit.
@@ -22,22 +26,22 @@ const (
 
 func (t *thread) RunExitHooks() error {
 	defer t.withdrawCancellation()
-	if failure, _ := codec.Decode[string](t.in.callSupport("run_exit_hooks")); failure != "" {
+	if failure, _ := codec.Decode[string](t.in.callExit("run_exit_hooks")); failure != "" {
 		return fmt.Errorf("pyhost: flushing the output of interpreter %d: %s", t.in.id, failure)
 	}
 	return nil
 }
 
-// callSupport returns the function's encoded result. Those that it calls report
-// their own errors.
-func (in *interpreter) callSupport(function string) []byte {
-	var data []byte
-	if support := in.loadSupport(); support != nil {
-		f := lookup(support, function)
-		data, _ = flatten(call(f, build()), nil)
-		decref(f)
+// callExit calls a function of exit.py, and returns its encoded result or nil.
+func (in *interpreter) callExit(function string) []byte {
+	defer C.py_PyErr_Clear()
+	module := in.loadModule("exit.py", exitSource)
+	if module == nil {
+		return nil
 	}
-	C.py_PyErr_Clear()
+	f := lookup(module, function)
+	defer decref(f, module)
+	data, _ := flatten(call(f, build()), nil)
 	return data
 }
 
@@ -74,7 +78,7 @@ func (in *interpreter) stopDaemons() error {
 			return nil
 		}
 		if time.Now().After(deadline) {
-			names, _ := codec.Decode[[]string](in.callSupport("daemon_names"))
+			names, _ := codec.Decode[[]string](in.callExit("daemon_names"))
 			return fmt.Errorf("%w: interpreter %d left %d blocked daemon threads behind %q", messages.ErrStuck, in.id, left, names)
 		}
 		waitWithoutGIL(time.After(pause), nil, nil)
@@ -95,7 +99,7 @@ func (t *thread) End() error {
 	for _, n := range in.names {
 		n.free()
 	}
-	decref(in.globals, in.compile, in.support, in.cancelled)
+	decref(in.globals, in.compile, in.describer, in.cancelled)
 	defer interpreters.CompareAndDelete(in.state, in)
 	if in.id != 0 {
 		C.py_Py_EndInterpreter(t.state)

@@ -55,9 +55,7 @@ func (e *cpython) Initialize(b engine.Breaker) (engine.Thread, error) {
 		return nil, err
 	}
 	if err := e.initialize(); err != nil {
-		err = fmt.Errorf("pyhost: starting %s: %w", e.python.Executable, err)
-		breakProcess(err)
-		return nil, err
+		return nil, breakProcess(fmt.Errorf("pyhost: starting %s: %w", e.python.Executable, err))
 	}
 	return e.adopt(b, true)
 }

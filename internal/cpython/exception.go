@@ -12,8 +12,8 @@ import (
 	"github.com/pyhost/pyhost/internal/codec"
 )
 
-//go:embed support.py
-var supportSource string
+//go:embed describe.py
+var describeSource string
 
 // maxSourceKept bounds the text that an interpreter keeps for tracebacks.
 const maxSourceKept = 4 << 20
@@ -42,17 +42,17 @@ func (s *sources) add(mode, text string) (file string, kept bool) {
 	return file, true
 }
 
-// loadSupport returns a borrowed reference.
-func (in *interpreter) loadSupport() *C.PyObject {
-	if in.support == nil {
-		if loaded := in.loadModule("support.py", supportSource); in.support == nil {
-			in.support = loaded
+// loadDescriber returns a borrowed reference.
+func (in *interpreter) loadDescriber() *C.PyObject {
+	if in.describer == nil {
+		if loaded := in.loadModule("describe.py", describeSource); in.describer == nil {
+			in.describer = loaded
 		} else { // another thread got there while this one was preempted
 			decref(loaded)
 			C.py_PyErr_Clear()
 		}
 	}
-	return in.support
+	return in.describer
 }
 
 // takeError clears the exception and returns it. passing is source text for
@@ -63,10 +63,10 @@ func (t *thread) takeError(passing map[string][]byte) error {
 	if t.cancelled {
 		return errCancelled
 	}
-	support, unsent := t.in.loadSupport(), t.in.sources.unsent
+	describer, unsent := t.in.loadDescriber(), t.in.sources.unsent
 	t.in.sources.unsent = nil
 	if exception != nil {
-		if data, ok := flatten(callIn(support, "describe", C.py_Py_NewRef(exception), unsent, passing), nil); ok {
+		if data, ok := flatten(callIn(describer, "describe", C.py_Py_NewRef(exception), unsent, passing), nil); ok {
 			return &engine.Raised{Description: data}
 		}
 	}

@@ -26,7 +26,7 @@ type interpreter struct {
 	globals   *C.PyObject
 	compile   *C.PyObject
 	cancelled *C.PyObject
-	support   *C.PyObject // globals of support.py, loaded on first use
+	describer *C.PyObject // globals of describe.py, loaded on first use
 	names     map[string]name
 	sources   sources
 

@@ -12,4 +12,4 @@ version = ".".join(map(str, sys.version_info[:3]))
 sys.stdout.write("\0implementation=" + name + "\0version=" + version + "\0")
 sys.stdout.flush()
 if name == "cpython" and version.startswith(sys.argv[1] + "."):
-    exec(sys.argv[2])  # noqa: S102
+    exec(sys.argv[2])

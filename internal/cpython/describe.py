@@ -1,12 +1,10 @@
-"""What the engine needs on its slow paths. Loaded on first use."""
-
-import sys
+"""Describes exceptions for Go. Loaded with an interpreter's first exception."""
 
 MAX_CHAIN = 64
 
-type Frame = tuple[str, int, str]
+Frame = tuple[str, int, str]
 # Type, message, traceback, frames, exit code, index of cause, index of context.
-type Description = tuple[str, str, str, list[Frame], int, int, int]
+Description = tuple[str, str, str, list[Frame], int, int, int]
 
 
 def describe(
@@ -88,30 +86,3 @@ def exit_code(exception: BaseException) -> int:
 
 def encodable(text: str) -> str:
     return text.encode("utf-8", "backslashreplace").decode()
-
-
-def run_exit_hooks() -> str:
-    """Take the first steps of finalization, and return why flushing failed."""
-    import atexit
-
-    if threading := sys.modules.get("threading"):
-        try:
-            threading._shutdown()
-        except BaseException as error:
-            sys.excepthook(type(error), error, error.__traceback__)
-        threading._threading_atexits.clear()  # CPython calls _shutdown again
-    atexit._run_exitfuncs()
-    failure = ""
-    for stream in sys.stdout, sys.stderr:
-        try:
-            if stream is not None and not getattr(stream, "closed", False):
-                stream.flush()
-        except OSError as error:
-            failure = encodable(str(error))
-    return failure
-
-
-def daemon_names() -> list[str]:
-    import threading
-
-    return [encodable(thread.name) for thread in threading.enumerate() if thread.daemon]

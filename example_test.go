@@ -1,0 +1,52 @@
+package pyhost_test
+
+import (
+	"context"
+	"fmt"
+	"log"
+	"testing"
+	"time"
+
+	"go.uber.org/goleak"
+
+	"github.com/pyhost/pyhost"
+)
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+func ExampleCall() {
+	ctx := context.Background()
+	rt, err := pyhost.Start(ctx, pyhost.Config{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer rt.Close(ctx)
+	in, _ := rt.NewInterpreter(ctx, pyhost.InterpreterConfig{})
+
+	counts, err := pyhost.Call[map[string]int](ctx, in, "collections:Counter", []string{"a", "b", "a"})
+	fmt.Println(counts, err)
+	_, err = pyhost.Eval[[]uint8](ctx, in, "[1, 256]")
+	fmt.Println(err)
+	// Output:
+	// map[a:2 b:1] <nil>
+	// pyhost: cannot convert result[1]: 256 does not fit uint8
+}
+
+func ExampleThread_Checkpoint() {
+	ctx := context.Background()
+	rt, _ := pyhost.Start(ctx, pyhost.Config{Engine: pyhost.Bare})
+	defer rt.Close(ctx)
+	in, _ := rt.NewInterpreter(ctx, pyhost.InterpreterConfig{})
+
+	short, cancel := context.WithTimeout(ctx, 100*time.Millisecond)
+	defer cancel()
+	err := pyhost.Do(short, in, func(th *pyhost.Thread) error {
+		for { // an eval loop
+			if err := th.Checkpoint(ctx); err != nil {
+				return err
+			}
+		}
+	})
+	fmt.Println(err)
+	// Output: context deadline exceeded (the request may have run)
+}
