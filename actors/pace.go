@@ -85,7 +85,7 @@ func (p *pace) crowded() bool {
 // yield lets other goroutines run, unless that has been costly: one that
 // computes keeps the core for 10 ms, where another caller needs it for 1 µs.
 func (q *Queue) yield(timed bool) bool {
-	const perCaller, tolerated = 4 * time.Microsecond, 2 * time.Millisecond
+	const perRequest, tolerated = 4 * time.Microsecond, 2 * time.Millisecond
 	p := q.pace
 	if p.crowded() {
 		return false
@@ -94,10 +94,9 @@ func (q *Queue) yield(timed bool) bool {
 		runtime.Gosched()
 		return true
 	}
-	start, company := now(), q.callers.peak.Load()
+	start, queued := now(), q.ring.tail.Load()
 	runtime.Gosched()
-	end := now()
-	if end-start > tolerated+perCaller*time.Duration(max(company, q.callers.peak.Load())) {
+	if end := now(); end-start > tolerated+perRequest*time.Duration(q.ring.tail.Load()-queued) {
 		p.backOff(start, end)
 	}
 	return true
@@ -167,8 +166,6 @@ func (l *linger) stop(q *Queue) {
 
 // callers is the callers' active wait for their replies.
 type callers struct {
-	// peak is roughly how many callers there are.
-	peak atomic.Int64
 	backoff
 }
 
@@ -177,9 +174,6 @@ type callers struct {
 func (c *callers) spin(q *Queue, s *Slot, ticket uint64, waiting int) bool {
 	const timeOneIn = 16 // reading the clock costs a tenth of a call
 	timed := waiting < timeOneIn || ticket%timeOneIn == 0
-	if timed && c.peak.Load() != int64(waiting) {
-		c.peak.Store(int64(waiting))
-	}
 	if q.asleep() {
 		if q.yield(timed) && s.done() { // other callers get to share the wake-up
 			return true

@@ -131,14 +131,24 @@ func (t *Thread) stopWatch() {
 	}
 }
 
+// answerBell is cancelled for the hot paths: it looks beyond ctx only after a ring.
+func (t *Thread) answerBell(ctx context.Context) error {
+	b := &t.breaker
+	if ctx.Err() == nil && !b.rung.Load() {
+		return nil
+	}
+	b.rung.Store(false)
+	err := t.cancelled(ctx)
+	if err != nil {
+		b.rung.Store(true) // so that it is reported again
+	}
+	return err
+}
+
 // checkpoint is the eval breaker for Go code that holds the GIL.
 func (t *Thread) checkpoint(ctx context.Context) error {
-	b := &t.breaker
-	if ctx.Err() != nil || (b.rung.Load() && b.rung.Swap(false)) {
-		if err := t.cancelled(ctx); err != nil {
-			b.rung.Store(true) // so that it is reported again
-			return err
-		}
+	if err := t.answerBell(ctx); err != nil {
+		return err
 	}
 	if t.home.Engine.NativeLock() && t.home.GIL.Bell.Load() == messages.Unwanted {
 		// Threads that Python started wait for the native lock unseen.

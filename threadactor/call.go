@@ -73,7 +73,7 @@ func (h *Home) submit(ctx context.Context, gate *actors.Gate, queue *actors.Queu
 // execute runs c with the GIL held.
 func (t *Thread) execute(ctx context.Context, c *messages.Call) error {
 	// Under the GIL, so a ring that this misses finds the call running.
-	if err := t.cancelled(ctx); err != nil {
+	if err := t.answerBell(ctx); err != nil {
 		return messages.NotRun(err)
 	}
 	if c.Func != nil {

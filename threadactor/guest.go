@@ -76,6 +76,7 @@ func (h *Home) admit(ctx context.Context, gate *actors.Gate) (*Thread, error) {
 		return nil, messages.NotRun(err)
 	}
 	t.guest.gate, t.life = gate, gate.Life
+	t.breaker.rung.Store(true) // an abort may have rung before this guest was there
 	return t, nil
 }
 

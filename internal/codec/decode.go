@@ -81,6 +81,19 @@ func (d *decoder) header() (header, *pathError) {
 
 func malformed() *pathError { return failf("the encoded value is malformed") }
 
+func tooDeep() *pathError { return failf("the value is nested deeper than %d levels", MaxDepth) }
+
+func (d *decoder) anyValue(depth int) (any, *pathError) {
+	h, err := d.header()
+	switch {
+	case err != nil:
+		return nil, err
+	case depth > MaxDepth:
+		return nil, tooDeep()
+	}
+	return d.natural(h, depth)
+}
+
 func (d *decoder) value(v reflect.Value, depth int) *pathError {
 	h, err := d.header()
 	if err != nil {
@@ -91,7 +104,7 @@ func (d *decoder) value(v reflect.Value, depth int) *pathError {
 
 func (d *decoder) fill(v reflect.Value, h header, depth int) *pathError {
 	if depth > MaxDepth {
-		return failf("the value is nested deeper than %d levels", MaxDepth)
+		return tooDeep()
 	}
 	t := v.Type()
 	kind := t.Kind()
@@ -131,8 +144,12 @@ func (d *decoder) fill(v reflect.Value, h header, depth int) *pathError {
 }
 
 func (d *decoder) items(v reflect.Value, depth int) *pathError {
+	floats := v.Type().Elem().Kind() == reflect.Float64 // the usual bulk data
 	for i := range v.Len() {
-		if err := d.value(v.Index(i), depth+1); err != nil {
+		if floats && len(d.rest) >= headerSize && tag(d.rest[0]) == tagFloat {
+			v.Index(i).SetFloat(math.Float64frombits(binary.LittleEndian.Uint64(d.rest[1:])))
+			d.rest = d.rest[headerSize:]
+		} else if err := d.value(v.Index(i), depth+1); err != nil {
 			return err.under("[%d]", i)
 		}
 	}
@@ -161,6 +178,8 @@ func (d *decoder) entries(m reflect.Value, n, depth int) *pathError {
 // natural returns the Go value that stands for h in an interface.
 func (d *decoder) natural(h header, depth int) (any, *pathError) {
 	switch h.tag {
+	case tagNone:
+		return nil, nil
 	case tagBool:
 		return h.word != 0, nil
 	case tagInt:
@@ -177,27 +196,36 @@ func (d *decoder) natural(h header, depth int) (any, *pathError) {
 		items := make([]any, h.word)
 		return items, d.items(reflect.ValueOf(items), depth)
 	case tagDict:
-		var m map[any]any
-		if err := d.entries(reflect.ValueOf(&m).Elem(), int(h.word), depth); err != nil {
-			return nil, err
-		}
-		return withStringKeys(m), nil
+		return d.naturalDict(int(h.word), depth)
 	default:
 		return nil, failf("got %s, which has no Go counterpart", h.describe())
 	}
 }
 
-// withStringKeys returns m as a map[string]any if it can be one.
-func withStringKeys(m map[any]any) any {
-	byName := make(map[string]any, len(m))
-	for key, value := range m {
-		name, ok := key.(string)
-		if !ok {
-			return m
+// naturalDict returns a map[string]any, unless a key is not a str.
+func (d *decoder) naturalDict(n, depth int) (any, *pathError) {
+	byName := make(map[string]any, n)
+	for ; n > 0 && len(d.rest) > 0 && tag(d.rest[0]) == tagStr; n-- {
+		key, err := d.header()
+		if err != nil {
+			return nil, err
 		}
-		byName[name] = value
+		name := string(key.body)
+		if byName[name], err = d.anyValue(depth + 1); err != nil {
+			return nil, err.under("[%q]", name)
+		}
 	}
-	return byName
+	if n == 0 {
+		return byName, nil
+	}
+	var mixed map[any]any
+	if err := d.entries(reflect.ValueOf(&mixed).Elem(), n, depth); err != nil {
+		return nil, err
+	}
+	for name, value := range byName {
+		mixed[name] = value
+	}
+	return mixed, nil
 }
 
 func (h header) bigInt() *big.Int {

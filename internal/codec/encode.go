@@ -115,6 +115,12 @@ func appendItems(buf []byte, t tag, v reflect.Value, depth int) ([]byte, *pathEr
 		return nil, err
 	}
 	buf = appendHeader(buf, t, uint64(n))
+	if v.Type().Elem().Kind() == reflect.Float64 { // the usual bulk data, without a call for each item
+		for i := range n {
+			buf = appendHeader(buf, tagFloat, math.Float64bits(v.Index(i).Float()))
+		}
+		return buf, nil
+	}
 	for i := range n {
 		if buf, err = appendValue(buf, v.Index(i), depth+1); err != nil {
 			return nil, err.under("[%d]", i)

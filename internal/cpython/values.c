@@ -122,6 +122,8 @@ static inline int put_int(writer *w, PyObject *o) {
 	return overflow ? put_text(w, 'I', py_PyNumber_ToBase(o, 16)) : put(w, 'i', n, NULL);
 }
 
+static inline int put_float(writer *w, PyObject *o) { return put(w, 'f', (word){.f = py_PyFloat_AsDouble(o)}.i, NULL); }
+
 static int flatten_other(writer *w, PyObject *o, PyTypeObject *type, int depth);
 
 // No Python code runs in here, so borrowed references stay valid.
@@ -134,6 +136,7 @@ static int flatten_other(writer *w, PyObject *o, PyTypeObject *type, int depth) 
 	if (depth > PYHOST_MAX_DEPTH) return refuse(w, "value that is cyclic, or nested deeper than 512 levels");
 	if (o == pyhost_api._Py_NoneStruct) return put(w, 'N', 0, NULL);
 	if (type == pyhost_api.PyBool_Type) return put(w, '?', py_PyObject_IsTrue(o), NULL);
+	if (type == pyhost_api.PyFloat_Type) return put_float(w, o);
 	unsigned long flags = py_PyType_GetFlags(type);
 	if (flags & PYHOST_LONG_SUBCLASS) return put_int(w, o);
 	if (flags & PYHOST_UNICODE_SUBCLASS) return put_text(w, 's', py_Py_NewRef(o));
@@ -157,7 +160,7 @@ static int flatten_other(writer *w, PyObject *o, PyTypeObject *type, int depth) 
 			status = flatten(w, key, depth + 1) < 0 ? -1 : flatten(w, value, depth + 1);
 		return status;
 	}
-	if (py_PyType_IsSubtype(type, pyhost_api.PyFloat_Type)) return put(w, 'f', (word){.f = py_PyFloat_AsDouble(o)}.i, NULL);
+	if (py_PyType_IsSubtype(type, pyhost_api.PyFloat_Type)) return put_float(w, o);
 	if (py_PyType_IsSubtype(type, pyhost_api.PyByteArray_Type)) return put(w, 'b', py_PyByteArray_Size(o), py_PyByteArray_AsString(o));
 	return put_text(w, '!', py_PyType_GetFullyQualifiedName(type));
 }
