@@ -40,7 +40,7 @@ func (jobWorker) Receive(ctx actor.Context) {
 // serve starts workers on a queue, and returns a function that requests a job.
 func serve(t *testing.T, workers, capacity int) func(ctx context.Context, run func()) error {
 	system := NewSystem(slog.Default())
-	queue, gate := newQueue(system, capacity), NewGate(context.Background())
+	queue, gate := newQueue(system, capacity, 1), NewGate(context.Background())
 	root := system.SpawnRoot(actor.ReceiveFunc(func(ctx actor.Context) {
 		if _, ok := ctx.Message().(*actor.Started); ok {
 			for range workers {
@@ -60,7 +60,7 @@ func serve(t *testing.T, workers, capacity int) func(ctx context.Context, run fu
 }
 
 func TestEveryRequestIsAnsweredTruthfully(t *testing.T) {
-	for _, shape := range [][2]int{{1, 2}, {3, 2}, {1, queueCapacity}, {3, queueCapacity}} {
+	for _, shape := range [][2]int{{1, 2}, {3, 2}, {1, ringCapacity}, {3, ringCapacity}} {
 		request := serve(t, shape[0], shape[1])
 		var wg sync.WaitGroup
 		for range 16 {
@@ -117,7 +117,7 @@ func TestAFullQueueMakesSendersWaitInOrder(t *testing.T) {
 
 func TestNoRequestWaitsBehindABlockedWorker(t *testing.T) {
 	const workers = 4
-	request := serve(t, workers, queueCapacity)
+	request := serve(t, workers, ringCapacity)
 	for range 200 {
 		var arrived, wg sync.WaitGroup
 		arrived.Add(workers)

@@ -94,9 +94,9 @@ func (q *Queue) yield(timed bool) bool {
 		runtime.Gosched()
 		return true
 	}
-	start, queued := now(), q.ring.tail.Load()
+	start, queued := now(), q.pushed()
 	runtime.Gosched()
-	if end := now(); end-start > tolerated+perRequest*time.Duration(q.ring.tail.Load()-queued) {
+	if end := now(); end-start > tolerated+perRequest*time.Duration(q.pushed()-queued) {
 		p.backOff(start, end)
 	}
 	return true
@@ -128,7 +128,7 @@ func (l *linger) spin(q *Queue, w Worker) bool {
 	if !l.hot && (!l.try() || q.pace.crowded()) {
 		return false
 	}
-	won := l.claimCore(q) && l.makeWay(q, w) && spinUntil(q.ring.ready, func() { w.Idle(false) })
+	won := l.claimCore(q) && l.makeWay(q, w) && spinUntil(q.hasWork, func() { w.Idle(false) })
 	l.record(won)
 	if !won {
 		l.stop(q)

@@ -9,7 +9,7 @@ import (
 // Worker is a pinned actor. Its methods run on its own OS thread.
 type Worker interface {
 	actor.Actor
-	// Prepare comes before the worker looks for work in the ring, so that work
+	// Prepare comes before the worker takes from the queue, so that work
 	// does not wait inside one worker while another is ready for it.
 	Prepare()
 	// Idle comes repeatedly while there is no work, last with parking set.
@@ -37,7 +37,7 @@ type pinned struct {
 
 func newPinned(s *System, w Worker, q *Queue) *pinned {
 	if q == nil {
-		q = newQueue(s, 1) // one that nobody fills
+		q = newQueue(s, 1, 1) // one that nobody fills
 	}
 	return &pinned{system: s, worker: w, queue: q, control: make(chan envelope, controlCapacity), exited: make(chan struct{})}
 }
@@ -89,7 +89,7 @@ func (p *pinned) next() envelope {
 	q := p.queue
 	if p.served && len(p.control) == 0 && q.hasWork() { // in a burst, nobody needs to know that it looked
 		p.worker.Prepare()
-		if msg := q.ring.pop(); msg != nil {
+		if msg := q.take(); msg != nil {
 			q.nudge()
 			return envelope{msg: msg}
 		}
@@ -104,14 +104,11 @@ func (p *pinned) next() envelope {
 		}
 		if q.hasWork() {
 			p.worker.Prepare()
-			if msg := q.ring.pop(); msg != nil {
+			if msg := q.take(); msg != nil {
 				p.served = true
 				return envelope{msg: msg}
 			}
 			continue
-		}
-		if msg := q.takeOverflow(); msg != nil {
-			return envelope{msg: msg}
 		}
 		if p.served && p.linger.spin(q, p.worker) {
 			continue

@@ -7,34 +7,38 @@ import (
 	"github.com/pyhost/pyhost/messages"
 )
 
-// queueCapacity is how many requests a Queue holds before senders wait.
-const queueCapacity = 1024
+// A Queue holds this many requests before senders wait. The ring is the fast
+// part, and the overflow's memory is not touched until it is needed.
+const (
+	ringCapacity     = 1024
+	overflowCapacity = 15 * 1024
+)
 
 // Queue is the bounded mailbox that a group of pinned actors share, so that a
 // request never waits behind a blocked worker while another is free. Any
 // goroutine may use it.
 type Queue struct {
 	ring     ring
+	overflow chan any
 	pace     *pace
 	wake     chan struct{}
-	overflow chan any // senders that found the ring full wait here, in order
-	blocked  atomic.Int32
 	sleeping atomic.Int32
-	woke     atomic.Bool  // a worker has woken a parked caller
 	hot      atomic.Int32 // workers that linger between requests
+	woke     atomic.Bool  // a worker has woken a parked caller
 	_        cacheLine
 	// searching counts the workers that will look at the queue without a wake-up.
-	searching atomic.Int32
-	_         cacheLine
-	callers   callers
+	searching  atomic.Int32
+	_          cacheLine
+	overflowed atomic.Uint64
+	callers    callers
 }
 
 // NewQueue returns an empty queue for the system's pinned actors.
-func (s *System) NewQueue() *Queue { return newQueue(s, queueCapacity) }
+func (s *System) NewQueue() *Queue { return newQueue(s, ringCapacity, overflowCapacity) }
 
-func newQueue(s *System, capacity int) *Queue {
-	q := &Queue{pace: &s.pace, wake: make(chan struct{}, 1), overflow: make(chan any)}
-	q.ring.init(capacity)
+func newQueue(s *System, ring, overflow int) *Queue {
+	q := &Queue{pace: &s.pace, wake: make(chan struct{}, 1), overflow: make(chan any, overflow)}
+	q.ring.init(ring)
 	return q
 }
 
@@ -47,49 +51,39 @@ func (q *Queue) Request(ctx context.Context, gate *Gate, msg any, slot *Slot) er
 		return err
 	}
 	defer gate.Leave()
-	if ticket, ok := q.push(msg); !ok {
-		if err := q.pushSlowly(ctx, gate.Life, msg); err != nil {
-			return messages.NotRun(err)
-		}
-	} else if q.callers.spin(q, slot, ticket, waiting) {
+	ticket, err := q.push(ctx, gate.Life, msg)
+	if err != nil {
+		return messages.NotRun(err)
+	}
+	if q.callers.spin(q, slot, ticket, waiting) {
 		return nil
 	}
 	return slot.park(ctx, gate.Life, &q.woke)
 }
 
-// push does not overtake blocked senders. A full ring often means only that the
-// worker has been preempted, so it tries again before it joins them.
-func (q *Queue) push(msg any) (ticket uint64, ok bool) {
-	const retries = 16
-	for i := 0; ; i++ {
-		if q.blocked.Load() == 0 {
-			if ticket, ok = q.ring.push(msg); ok {
-				return ticket, true
-			}
-		}
-		q.nudge()
-		if i == retries || !q.yield(false) {
-			return 0, false
+// push returns a running number for the request.
+func (q *Queue) push(ctx, life context.Context, msg any) (uint64, error) {
+	if len(q.overflow) == 0 { // or it would overtake
+		if ticket, ok := q.ring.push(msg); ok {
+			return ticket, nil
 		}
 	}
-}
-
-func (q *Queue) pushSlowly(ctx, life context.Context, msg any) error {
-	q.blocked.Add(1)
-	defer q.blocked.Add(-1)
-	select {
-	case q.overflow <- msg:
-		return nil
-	case <-ctx.Done():
-	case <-life.Done():
+	if err := Offer(ctx, life, q.overflow, msg); err != nil {
+		return 0, err
 	}
-	return messages.Over(ctx, life)
+	return q.overflowed.Add(1), nil
 }
 
-func (q *Queue) hasWork() bool { return q.ring.ready() }
+// pushed counts the requests so far.
+func (q *Queue) pushed() uint64 { return q.ring.tail.Load() + q.overflowed.Load() }
 
-// takeOverflow is for a worker that found the ring empty.
-func (q *Queue) takeOverflow() any {
+func (q *Queue) hasWork() bool { return q.ring.ready() || len(q.overflow) > 0 }
+
+// take returns the oldest request, or nil.
+func (q *Queue) take() any {
+	if msg := q.ring.pop(); msg != nil {
+		return msg
+	}
 	select {
 	case msg := <-q.overflow:
 		return msg
@@ -125,7 +119,6 @@ func (q *Queue) sleep(control <-chan envelope) (e envelope) {
 		select {
 		case <-q.wake:
 		case e = <-control:
-		case e.msg = <-q.overflow:
 		}
 	}
 	q.searching.Add(1)

@@ -3,13 +3,10 @@
 package actors
 
 import (
-	"context"
 	"log/slog"
 	"sync"
 
 	"github.com/asynkron/protoactor-go/actor"
-
-	"github.com/pyhost/pyhost/messages"
 )
 
 // System is one runtime's actor system. Any goroutine may use it.
@@ -89,22 +86,4 @@ func (s *System) Live() int {
 		})
 	}
 	return n
-}
-
-// Await returns the answer on reply, or why the wait ended first. Any
-// goroutine may call it.
-func Await[T any](ctx, life context.Context, reply <-chan T) (T, error) {
-	select {
-	case v := <-reply: // an inline actor has usually answered already
-		return v, nil
-	default:
-	}
-	select {
-	case v := <-reply:
-		return v, nil
-	case <-ctx.Done():
-	case <-life.Done():
-	}
-	var zero T
-	return zero, messages.Over(ctx, life)
 }

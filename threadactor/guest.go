@@ -65,7 +65,7 @@ func (h *Home) admit(ctx context.Context, gate *actors.Gate) (*Thread, error) {
 	if err := gate.Enter(ctx); err != nil {
 		return nil, err
 	}
-	if err := h.takeSeat(ctx, gate.Life); err != nil {
+	if err := actors.Offer(ctx, gate.Life, h.seats, struct{}{}); err != nil {
 		gate.Leave()
 		return nil, messages.NotRun(err)
 	}
@@ -78,21 +78,6 @@ func (h *Home) admit(ctx context.Context, gate *actors.Gate) (*Thread, error) {
 	t.guest.gate, t.life = gate, gate.Life
 	t.breaker.rung.Store(true) // an abort may have rung before this guest was there
 	return t, nil
-}
-
-func (h *Home) takeSeat(ctx, life context.Context) error {
-	select {
-	case h.seats <- struct{}{}:
-		return nil
-	default:
-	}
-	select {
-	case h.seats <- struct{}{}:
-		return nil
-	case <-ctx.Done():
-	case <-life.Done():
-	}
-	return messages.Over(ctx, life)
 }
 
 func (h *Home) claim(ctx, life context.Context) (*Thread, error) {
