@@ -9,8 +9,8 @@ import (
 	"github.com/pyhost/pyhost/threadactor"
 )
 
-// Target is where a call runs: an [*Interpreter], from any goroutine, or a
-// [*Thread], from its own.
+// Target is where a call runs: an [*Interpreter] or a [*PendingQueue], from any
+// goroutine, or a [*Thread], from its own.
 type Target interface {
 	// Exec executes statements in __main__.
 	Exec(ctx context.Context, source string) error
@@ -78,6 +78,9 @@ func result[T any](ctx context.Context, target Target, c *threadactor.Call) (T, 
 // If ctx ends, Do on an Interpreter returns at once, and fn learns of it from
 // its next call or [Thread.Checkpoint].
 func Do(ctx context.Context, target Target, fn func(th *Thread) error) error {
+	if fn == nil {
+		return errNilFunc
+	}
 	c, err := target.newCall()
 	if err != nil {
 		return err

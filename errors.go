@@ -7,6 +7,7 @@ import (
 	"github.com/pyhost/pyhost/internal/codec"
 	"github.com/pyhost/pyhost/internal/cpython"
 	"github.com/pyhost/pyhost/internal/pyfind"
+	"github.com/pyhost/pyhost/interpactor"
 	"github.com/pyhost/pyhost/messages"
 )
 
@@ -29,6 +30,8 @@ var (
 	ErrStuck = messages.ErrStuck
 	// ErrFailed means that a bug in pyhost has closed the interpreter or runtime.
 	ErrFailed = messages.ErrFailed
+	// ErrQueueFull means that a pending call was refused for lack of room.
+	ErrQueueFull = interpactor.ErrQueueFull
 	// ErrConversion means that an argument or a result does not fit its type.
 	ErrConversion = codec.ErrConversion
 	// ErrWrongGoroutine means that a Thread was used by another goroutine.
@@ -80,6 +83,9 @@ func (e *Error) Unwrap() error {
 
 // fromEngine decodes an exception as the engine's describe function encodes it.
 func fromEngine(err error) error {
+	if thrown, ok := errors.AsType[messages.Thrown](err); ok {
+		return &Error{Type: thrown.Class, ExitCode: 1}
+	}
 	raised, ok := errors.AsType[*engine.Raised](err)
 	if !ok {
 		return err

@@ -36,11 +36,17 @@ type InterpreterConfig struct {
 	// SharedGIL makes a subinterpreter use the main interpreter's GIL instead of
 	// its own, for extensions that cannot do without.
 	SharedGIL bool
+	// Pending configures the interpreter's pending calls. What it leaves unset
+	// comes from Config.Pending.
+	Pending PendingConfig
 }
 
 // Interpreter is one Python interpreter. Any goroutine may use it.
 type Interpreter struct {
-	client *interpactor.Client
+	client  *interpactor.Client
+	pending *PendingQueue
+	collect *PendingQueue
+	bare    *BareConfig // nil under CPython
 }
 
 // NewInterpreter returns an interpreter that has run cfg.Setup.
@@ -51,22 +57,37 @@ func (rt *Runtime) NewInterpreter(ctx context.Context, cfg InterpreterConfig) (*
 	if cfg.Placement != Subinterpreter && cfg.Placement != Main {
 		return nil, fmt.Errorf("pyhost: InterpreterConfig.Placement is %d, which is no placement", cfg.Placement)
 	}
+	pending, err := cfg.Pending.withDefaults(rt.pendingConfig)
+	if err != nil {
+		return nil, err
+	}
 	client, err := rt.client.Create(ctx, messages.Create{Main: cfg.Placement == Main, SharedGIL: cfg.SharedGIL})
 	if err != nil {
 		return nil, err
 	}
-	in := &Interpreter{client}
-	if cfg.Setup != "" {
-		if err := in.Exec(ctx, cfg.Setup); err != nil {
-			client.StartClose() // even if this goroutine may not wait for it
-			_ = in.Close(ctx)   // whatever it says, the cause is the setup's error
-			return nil, fmt.Errorf("pyhost: setup: %w", err)
-		}
+	in := &Interpreter{client: client, bare: rt.bare}
+	if err := in.setUp(ctx, cfg.Setup, pending); err != nil {
+		client.StartClose() // even if this goroutine may not wait for it
+		_ = in.Close(ctx)   // whatever it says, the cause is the first error
+		return nil, err
 	}
 	// Only now, so that Setup runs on the first thread.
 	client.Send(messages.Resize{Threads: max(cfg.Threads, 1)})
 	rt.client.Publish(client, in)
 	return in, nil
+}
+
+func (in *Interpreter) setUp(ctx context.Context, source string, pending PendingConfig) (err error) {
+	if in.pending, err = openQueue(ctx, in.client, messages.CallLane, pending); err != nil {
+		return err
+	}
+	if in.collect, err = openQueue(ctx, in.client, messages.CollectLane, pending); err != nil || source == "" {
+		return err
+	}
+	if err := in.Exec(ctx, source); err != nil {
+		return fmt.Errorf("pyhost: setup: %w", err)
+	}
+	return nil
 }
 
 // ID returns the interpreter's id, the same that Python reports. It is 0 for
@@ -91,14 +112,8 @@ func (in *Interpreter) Ensure(ctx context.Context) (*Thread, error) {
 // interpreter, like PyGILState_Check.
 func (in *Interpreter) Held() bool { return in.client.Home().Held() }
 
-// Interrupt raises KeyboardInterrupt, once, in a call that is running Python
-// code or time.sleep. It waits until there is such a call, or ctx ends.
-func (in *Interpreter) Interrupt(ctx context.Context) error {
-	return threadactor.Blocking(ctx, func() error { return in.client.Interrupt(ctx) })
-}
-
-// Close refuses new work and waits for accepted calls and unreleased Threads.
-// It then joins Python's threads, runs atexit callbacks and destroys the
+// Close refuses new work and waits for accepted calls, pending calls and
+// unreleased Threads. It then joins Python's threads, runs atexit callbacks and destroys the
 // interpreter. For the [Main] placement those last steps are left to
 // [Runtime.Close].
 //

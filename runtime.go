@@ -12,6 +12,7 @@ import (
 
 	"github.com/pyhost/pyhost/engine"
 	"github.com/pyhost/pyhost/internal/cpython"
+	"github.com/pyhost/pyhost/messages"
 	"github.com/pyhost/pyhost/runtimeactor"
 )
 
@@ -42,7 +43,13 @@ type Config struct {
 	// SwitchInterval is how long a thread may keep a GIL that others wait for.
 	// The default is 5 ms.
 	SwitchInterval time.Duration
-	// Logger receives internal failures. The default is [slog.Default].
+	// Pending configures the main thread's pending calls, and gives the defaults
+	// for those of the interpreters.
+	Pending PendingConfig
+	// Bare is for the bare engine alone.
+	Bare BareConfig
+	// Logger receives internal failures and, unless they have a handler, the
+	// errors of pending calls. The default is [slog.Default].
 	Logger *slog.Logger
 }
 
@@ -50,7 +57,10 @@ type Config struct {
 // interpreters. Any goroutine may use it.
 type Runtime struct {
 	client *runtimeactor.Client
-	engine Engine
+	bare   *BareConfig // nil under CPython
+
+	pendingConfig    PendingConfig
+	pending, signals *PendingQueue
 }
 
 // abandoned is the last CPython runtime whose Close ran out of time. The next
@@ -66,8 +76,13 @@ func Start(ctx context.Context, cfg Config) (*Runtime, error) {
 	if interval < time.Microsecond {
 		return nil, fmt.Errorf("pyhost: Config.SwitchInterval is %v; the least is 1µs", interval)
 	}
+	log := cmp.Or(cfg.Logger, slog.Default())
+	pending, err := cfg.Pending.withDefaults(defaultPendingConfig(log))
+	if err != nil {
+		return nil, err
+	}
+	rt := &Runtime{pendingConfig: pending}
 	var eng engine.Engine
-	var err error
 	switch cfg.Engine {
 	case CPython:
 		if last := abandoned.Swap(nil); last != nil {
@@ -75,19 +90,38 @@ func Start(ctx context.Context, cfg Config) (*Runtime, error) {
 		}
 		eng, err = cpython.New(ctx, cpython.Config{Python: cfg.Python, Flags: slices.Clone(cfg.Flags), SwitchInterval: interval})
 	case Bare:
-		eng = new(engine.Bare)
+		eng, rt.bare = new(engine.Bare), &cfg.Bare
 	default:
 		err = fmt.Errorf("pyhost: Config.Engine is %d, which is no engine", cfg.Engine)
 	}
 	if err != nil {
 		return nil, err
 	}
-	rt := &Runtime{runtimeactor.Spawn(eng, interval, cmp.Or(cfg.Logger, slog.Default())), cfg.Engine}
-	if err := rt.client.Main.WaitOpen(ctx); err != nil {
+	rt.client = runtimeactor.Spawn(eng, interval, log)
+	if err := rt.open(ctx); err != nil {
 		_ = rt.Close(ctx) // its error is the same one
 		return nil, err
 	}
 	return rt, nil
+}
+
+func (rt *Runtime) open(ctx context.Context) (err error) {
+	main := rt.client.Main
+	if err := main.WaitOpen(ctx); err != nil {
+		return err
+	}
+	if rt.pending, err = openQueue(ctx, main, messages.MainLane, rt.pendingConfig); err == nil {
+		rt.signals, err = openQueue(ctx, main, messages.SignalLane, rt.pendingConfig)
+	}
+	return err
+}
+
+// Engine returns the runtime's engine.
+func (rt *Runtime) Engine() Engine {
+	if rt.bare != nil {
+		return Bare
+	}
+	return CPython
 }
 
 // Interpreters returns the interpreters that NewInterpreter made and that have
@@ -118,7 +152,7 @@ func (rt *Runtime) Ensure(ctx context.Context) (*Thread, error) {
 // as [Interpreter.Close] does, and may be called again.
 func (rt *Runtime) Close(ctx context.Context) error {
 	err := rt.client.Close(ctx)
-	if rt.engine == CPython && ctx.Err() != nil && errors.Is(err, ctx.Err()) {
+	if rt.bare == nil && ctx.Err() != nil && errors.Is(err, ctx.Err()) {
 		abandoned.Store(rt)
 	}
 	return err

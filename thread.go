@@ -26,6 +26,10 @@ func newThread(entry *threadactor.Entry, err error) (*Thread, error) {
 // Release undoes the Ensure that returned th. The outermost one gives up the GIL.
 func (th *Thread) Release() error { return th.entry.Release() }
 
+// ID identifies the thread to [Interpreter.Raise]. Under CPython it is
+// threading.get_ident(). Any goroutine may call it.
+func (th *Thread) ID() uint64 { return th.entry.ThreadID() }
+
 // Depth returns the nesting counter: how many Threads the goroutine has open in
 // this interpreter. It is 0 after Release, and on other goroutines.
 func (th *Thread) Depth() int { return th.entry.Depth() }
@@ -44,10 +48,17 @@ func (th *Thread) AllowThreads(ctx context.Context, fn func() error) error {
 }
 
 // Checkpoint is the eval breaker for Go code that keeps the GIL for long. It
-// returns an error if ctx or an enclosing [Do] has been cancelled, and lets
-// other threads run if one has waited for the switch interval. As with
+// returns an error if ctx or an enclosing [Do] has been cancelled. Otherwise it
+// handles, in CPython's order, a pause, signals, pending calls, a garbage
+// collection, a thread that has waited for the switch interval, and an exception
+// from [Interpreter.Raise], which it returns as an [*Error]. As with
 // AllowThreads, an error may leave the goroutine without the GIL.
-func (th *Thread) Checkpoint(ctx context.Context) error { return th.entry.Checkpoint(ctx) }
+func (th *Thread) Checkpoint(ctx context.Context) error {
+	if err := th.entry.Checkpoint(ctx); err != nil {
+		return fromEngine(err)
+	}
+	return nil
+}
 
 func (th *Thread) newCall() (*threadactor.Call, error) { return th.entry.NewCall() }
 func (th *Thread) freeCall(c *threadactor.Call)        { th.entry.FreeCall(c) }

@@ -59,10 +59,31 @@ func (g *Gate) enter(ctx context.Context) (int, error) {
 	return int(most), nil
 }
 
+// EnterN accepts as many of n callers as keep their number within limit, and
+// returns how many that is. It is for a gate that is not an Inner one.
+func (g *Gate) EnterN(ctx context.Context, n, limit int) (int, error) {
+	if err := messages.Over(ctx, g.Life); err != nil {
+		return 0, messages.NotRun(err)
+	}
+	for {
+		inside := g.word.Load()
+		if inside >= shut {
+			return 0, messages.NotRun(messages.ErrClosed)
+		}
+		got := min(int64(n), int64(limit)-inside)
+		if got == 0 || g.word.CompareAndSwap(inside, inside+got) {
+			return int(got), nil
+		}
+	}
+}
+
 // Leave undoes Enter.
-func (g *Gate) Leave() {
+func (g *Gate) Leave() { g.LeaveN(1) }
+
+// LeaveN lets n callers leave.
+func (g *Gate) LeaveN(n int) {
 	for at := g; at != nil; at = at.outer {
-		if at.word.Add(-1) == shut {
+		if at.word.Add(int64(-n)) == shut {
 			at.reportEmpty()
 		}
 	}

@@ -31,7 +31,7 @@ func (s *Slot) Begin() bool { return s.state.Add(begun)&left == 0 }
 // Finish implements messages.Slot.
 func (s *Slot) Finish() {
 	if s.state.Add(finished)&parked != 0 {
-		if !s.woke.Load() {
+		if s.woke != nil && !s.woke.Load() {
 			s.woke.Store(true)
 		}
 		s.wake <- struct{}{}
@@ -42,6 +42,10 @@ func (s *Slot) Finish() {
 func (s *Slot) Reset() { s.state.Store(0) }
 
 func (s *Slot) done() bool { return s.state.Load()&finished != 0 }
+
+// Wait parks the caller until Finish, or until ctx or life ends. After an error
+// the slot must not be used again.
+func (s *Slot) Wait(ctx, life context.Context) error { return s.park(ctx, life, nil) }
 
 func (s *Slot) park(ctx, life context.Context, woke *atomic.Bool) error {
 	s.woke = woke

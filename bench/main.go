@@ -42,6 +42,7 @@ func main() {
 	b.attached()
 	b.gilWait()
 	b.pythonBound()
+	b.pending()
 	b.cancellation()
 	b.newInterpreter()
 	b.idle()

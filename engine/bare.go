@@ -16,11 +16,11 @@ type Bare struct {
 var errNoPython = fmt.Errorf("pyhost: the bare engine runs no Python: %w", errors.ErrUnsupported)
 
 // Initialize implements Engine.
-func (*Bare) Initialize(Breaker) (Thread, error) { return bareThread{}, nil }
+func (*Bare) Initialize(Breaker) (Thread, error) { return bareInterpreter(0).NewThread(nil) }
 
 // NewInterpreter implements Engine.
 func (b *Bare) NewInterpreter(bool, Breaker) (Thread, error) {
-	return bareThread{bareInterpreter(b.lastID.Add(1))}, nil
+	return bareInterpreter(b.lastID.Add(1)).NewThread(nil)
 }
 
 // NativeLock implements Engine.
@@ -31,19 +31,29 @@ func (*Bare) OSThread() uint64 { return 0 }
 
 type bareInterpreter int64
 
-func (i bareInterpreter) ID() int64                         { return int64(i) }
-func (i bareInterpreter) NewThread(Breaker) (Thread, error) { return bareThread{i}, nil }
-func (bareInterpreter) StopThreads()                        {}
+func (i bareInterpreter) ID() int64 { return int64(i) }
+func (i bareInterpreter) NewThread(Breaker) (Thread, error) {
+	return bareThread{i, lastBareThread.Add(1)}, nil
+}
+func (bareInterpreter) Poke(bool)    {}
+func (bareInterpreter) StopThreads() {}
 
 // bareThread has no state of its own: Go code finds its doorbell through
 // Checkpoint, in the thread actor.
-type bareThread struct{ interp bareInterpreter }
+type bareThread struct {
+	interp bareInterpreter
+	id     uint64
+}
+
+var lastBareThread atomic.Uint64
 
 func (t bareThread) Interpreter() Interpreter { return t.interp }
 func (bareThread) Attach()                    {}
 func (bareThread) Detach()                    {}
 func (bareThread) Run(*Request) error         { return errNoPython }
-func (bareThread) Ring()                      {}
+func (t bareThread) ID() uint64               { return t.id }
+func (bareThread) Ring() bool                 { return true }
+func (bareThread) Relay()                     {}
 func (bareThread) Delete()                    {}
 func (bareThread) Discard()                   {}
 func (bareThread) RunExitHooks() error        { return nil }

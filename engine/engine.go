@@ -26,12 +26,17 @@ type Interpreter interface {
 	NewThread(b Breaker) (Thread, error)
 	// StopThreads asks the threads that guest code started to exit.
 	StopThreads()
+	// Poke makes running code call Poll on its thread's Breaker soon: that of
+	// the main thread, or of any.
+	Poke(mainThread bool)
 }
 
-// Thread is one thread state. Only its OS thread may use it, except for Ring
-// and Discard.
+// Thread is one thread state. Only its OS thread may use it, except for ID,
+// Ring and Discard.
 type Thread interface {
 	Interpreter() Interpreter
+	// ID tells the thread from the others that are running. Any goroutine may call it.
+	ID() uint64
 	// Attach makes the thread state current, waiting for the native lock.
 	Attach()
 	// Detach undoes Attach.
@@ -40,7 +45,10 @@ type Thread interface {
 	Run(r *Request) error
 	// Ring makes running code consult the thread's Breaker soon. Any goroutine
 	// may call it until the interpreter's first thread starts End.
-	Ring()
+	// It returns false if a Poll is in the way, and Relay has to follow.
+	Ring() bool
+	// Relay delivers, from this attached thread, the rings that a Poll is in the way of.
+	Relay()
 	// Delete destroys the attached thread state and drops the native lock.
 	Delete()
 	// Discard destroys the idle thread state from another thread, which is
@@ -58,7 +66,10 @@ type Thread interface {
 // calls it with the native lock held, possibly from another thread.
 type Breaker interface {
 	// Break returns what to raise. self is true on the thread that was rung.
-	Break(self bool) Signal
+	// The Throw goes with Interrupt.
+	Break(self bool) (Signal, *Throw)
+	// Poll runs pending calls. It is only for the thread itself, inside Run.
+	Poll()
 	// Postpone asks for another ring soon, because this is no place to raise.
 	Postpone()
 }
@@ -71,8 +82,16 @@ const (
 	Proceed   Signal = iota // raise nothing
 	Cancel                  // raise the cancellation
 	Insist                  // raise it, and ask again at the very next check
-	Interrupt               // raise KeyboardInterrupt
+	Interrupt               // raise what the Throw names
 )
+
+// Throw is an exception for Interrupt. It is immutable.
+type Throw struct {
+	// Class is a built-in exception, or named like a function.
+	Class string
+	// Done has room for the answer: nil once it is raised, or why it is not.
+	Done chan error
+}
 
 // Op is a kind of Request. It is a plain value.
 type Op uint8

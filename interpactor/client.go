@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/pyhost/pyhost/actors"
+	"github.com/pyhost/pyhost/engine"
 	"github.com/pyhost/pyhost/messages"
 	"github.com/pyhost/pyhost/threadactor"
 )
@@ -26,6 +27,8 @@ type Client struct {
 	open    chan struct{}
 	outcome *actors.Outcome
 	endErr  error
+	// queues is complete before the client is shared.
+	queues []*Queue
 	// endLease is nil unless the client came from Lease.
 	endLease func()
 }
@@ -35,6 +38,9 @@ type Client struct {
 func (c *Client) Lease(vacate func()) *Client {
 	lease := &Client{home: c.home, gate: c.gate.Inner(), queue: c.queue, open: c.open, outcome: actors.NewOutcome()}
 	lease.endLease = sync.OnceFunc(func() {
+		for _, q := range lease.queues {
+			q.shut()
+		}
 		lease.gate.Shut(func() {
 			lease.gate.Abort(messages.ErrClosed)
 			lease.Send(messages.Resize{Threads: 1})
@@ -83,9 +89,10 @@ func (c *Client) Ensure(ctx context.Context) (*threadactor.Entry, error) {
 	return c.home.Ensure(ctx, c.gate)
 }
 
-// Interrupt waits until KeyboardInterrupt has been raised in a running call.
-func (c *Client) Interrupt(ctx context.Context) error {
-	req := &messages.Interrupt{Raised: make(chan struct{})}
+// Interrupt waits until class has been raised in the thread, or in any that is
+// running a call if thread is 0.
+func (c *Client) Interrupt(ctx context.Context, thread uint64, class string) error {
+	req := &messages.Interrupt{Throw: engine.Throw{Class: class, Done: make(chan error, 1)}, Thread: thread}
 	again := time.NewTicker(interruptEvery)
 	defer again.Stop()
 	for {
@@ -93,12 +100,12 @@ func (c *Client) Interrupt(ctx context.Context) error {
 			if req.Taken.CompareAndSwap(false, true) {
 				return messages.NotRun(err)
 			}
-			return nil
+			return messages.MayHaveRun(err)
 		}
 		c.Send(req)
 		select {
-		case <-req.Raised:
-			return nil
+		case err := <-req.Done:
+			return err
 		case <-again.C:
 		}
 	}

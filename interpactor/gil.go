@@ -26,13 +26,15 @@ type gil struct {
 	timer   *time.Timer
 	dueAt   time.Time // zero while nobody waits
 	overdue bool
+
+	pause pause
 }
 
 // receive reports whether msg belongs to the protocol.
 func (g *gil) receive(msg any) bool {
 	switch msg := msg.(type) {
 	case messages.Acquire:
-		if g.deck == nil && g.inside == 0 { // so the queue is empty
+		if g.deck == nil && g.inside == 0 && !g.paused() { // so the queue is empty
 			g.grant(msg.Waiter)
 			return true
 		}
@@ -53,9 +55,17 @@ func (g *gil) receive(msg any) bool {
 		g.overdue = !g.dueAt.IsZero() && !time.Now().Before(g.dueAt)
 	case messages.Vacant:
 		g.probing = false
+		if g.paused() {
+			g.pause.scoutHeld = msg.Seen
+			break
+		}
 		g.settle(true)
 		msg.Seen <- struct{}{}
 		return true
+	case messages.Pause:
+		g.addPause(msg)
+	case messages.Resume:
+		g.resume(msg.Token)
 	default:
 		return false
 	}
@@ -65,6 +75,10 @@ func (g *gil) receive(msg any) bool {
 
 // settle grants what can be granted, and tells the holders who is left.
 func (g *gil) settle(vacant bool) {
+	if g.paused() {
+		g.settlePaused()
+		return
+	}
 	if g.deck == nil && g.queue.Len() > 0 {
 		head := g.queue.Front().Value.(*messages.Waiter)
 		if g.inside == 0 || vacant || (g.nativeLock && (head.Patient || !g.scout())) {
@@ -99,7 +113,7 @@ func (g *gil) dequeue(w *messages.Waiter) {
 }
 
 func (g *gil) grant(w *messages.Waiter) {
-	if g.overdue {
+	if g.bell.Load() >= messages.Drop {
 		g.bell.Store(messages.Wanted) // the request was for the last holder
 	}
 	g.stopClock()

@@ -38,8 +38,10 @@ type interpreter struct {
 	gil *gil // nil if the GIL is another interpreter's
 	// workers[0] is the first thread.
 	workers []*threadactor.Thread
-	scout   *threadactor.Thread
-	guests  guests
+	// scout and runner are started on first use: most interpreters need neither.
+	scout, runner *threadactor.Thread
+	queues        [messages.Lanes]*Queue
+	guests        guests
 
 	closer
 }
@@ -82,9 +84,14 @@ func (in *interpreter) Receive(ctx actor.Context) {
 	case messages.Unclaim:
 		in.guests.unclaim(msg.Guest.(*threadactor.Guest))
 	case messages.Ring:
-		in.ring(msg.Thread, nil)
+		in.ring(ctx, msg.Thread, nil)
 	case *messages.Interrupt:
-		in.ring(nil, msg)
+		in.interrupt(ctx, msg)
+	case messages.Summon:
+		in.summon(ctx, msg)
+	case messages.OpenQueue:
+		defer close(msg.Reply)
+		in.openQueue(ctx, msg.Queue.(*Queue))
 	case messages.Resize:
 		if in.stage == messages.Open && !in.stepping {
 			in.resize(ctx, msg.Threads)
@@ -117,7 +124,15 @@ func (in *interpreter) resize(ctx actor.Context, threads int) {
 	in.workers = in.workers[:threads]
 }
 
-// probe starts the scout on first use: most interpreters never need one.
+func (in *interpreter) openQueue(ctx actor.Context, q *Queue) {
+	in.home.System.SpawnInline(ctx, &queueActor{Queue: q})
+	in.queues[q.lane] = q
+	in.home.Queues[q.lane].Store(&q.Queue)
+	if in.until > messages.Open {
+		q.shut()
+	}
+}
+
 func (in *interpreter) probe(ctx actor.Context) bool {
 	if in.stage == messages.Starting || in.empty {
 		return false
@@ -127,20 +142,4 @@ func (in *interpreter) probe(ctx actor.Context) bool {
 	}
 	in.scout.Send(messages.Probe{})
 	return true
-}
-
-// ring rings t, or all threads if t is nil.
-func (in *interpreter) ring(t messages.Thread, req *messages.Interrupt) {
-	switch {
-	case !in.reachable():
-	case t != nil:
-		t.Ring(req)
-	default:
-		for _, w := range in.workers {
-			w.Ring(req)
-		}
-		for g := range in.guests.all {
-			g.Ring(req)
-		}
-	}
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/pyhost/pyhost/actors"
 	"github.com/pyhost/pyhost/messages"
+	"github.com/pyhost/pyhost/threadactor"
 )
 
 // closer is the state of the lifecycle protocol.
@@ -29,10 +30,13 @@ func (in *interpreter) receiveLifecycle(ctx actor.Context) {
 	switch msg := ctx.Message().(type) {
 	case messages.Close:
 		in.until = max(in.until, msg.Until)
+		if in.gil != nil {
+			in.gil.refusePauses()
+		}
 	case messages.Abort:
-		in.abort(msg.Cause)
+		in.abort(ctx, msg.Cause)
 	case messages.Failed:
-		in.abort(msg.Cause)
+		in.abort(ctx, msg.Cause)
 		in.err = errors.Join(in.err, msg.Cause)
 		in.runtime.Send(messages.Progress{Interpreter: ctx.Self(), Stage: in.stage, Failure: msg.Cause})
 	case messages.GateEmpty:
@@ -91,6 +95,11 @@ func (in *interpreter) advance(ctx actor.Context) {
 	}
 	if in.stage == messages.Open {
 		in.client.gate.Shut(func() { in.home.Actor.Send(messages.GateEmpty{}) })
+		for _, q := range in.queues {
+			if q != nil {
+				q.shut()
+			}
+		}
 	} else {
 		in.workers[0].Send(messages.Step{Stage: in.stage + 1})
 	}
@@ -109,8 +118,10 @@ func (in *interpreter) drain(ctx actor.Context) {
 	in.empty = true
 	in.startTimer()
 	in.resize(ctx, 1)
-	if in.scout != nil {
-		in.scout.Send(messages.Retire{})
+	for _, helper := range []*threadactor.Thread{in.scout, in.runner} {
+		if helper != nil {
+			helper.Send(messages.Retire{})
+		}
 	}
 	in.workers[0].Send(messages.Step{Stage: messages.Drained, Guests: in.guests.takeAll()})
 }
@@ -122,14 +133,14 @@ func (in *interpreter) reachable() bool {
 	return in.home.Native != nil && !ending
 }
 
-func (in *interpreter) abort(cause error) {
+func (in *interpreter) abort(ctx actor.Context, cause error) {
 	if in.aborted {
 		return
 	}
 	in.aborted = true
 	in.client.gate.Abort(cause)
 	in.startTimer()
-	in.ring(nil, nil)
+	in.ring(ctx, nil, nil)
 	if in.reachable() {
 		in.home.Native.StopThreads()
 	}

@@ -9,6 +9,9 @@ package messages
 //	                                                    ▼             │
 //	                                            raised at every check ┘
 //
+// A thread handles requests in CPython's order: a pause, signals, pending calls,
+// garbage collection, a drop request, and last an exception.
+//
 // Invariants:
 //   - A ring carries no verdict. The thread looks at the contexts of the call
 //     that it is running, so a late ring cannot end another call.
@@ -16,16 +19,22 @@ package messages
 //   - An Interrupt is raised at most once, and never after its sender gave up.
 //   - No doorbell rings once its interpreter has begun to end.
 
-import "sync/atomic"
+import (
+	"sync/atomic"
+
+	"github.com/pyhost/pyhost/engine"
+)
 
 type (
 	// Ring rings one thread, or with a nil Thread all of the interpreter's.
 	Ring struct{ Thread Thread }
-	// Interrupt asks for a KeyboardInterrupt in one running call. The thread
-	// that sets Taken closes Raised; the sender sets it to give up.
+	// Interrupt asks for an exception in one thread, or with a Thread of 0 in
+	// any that is running a call. Whoever sets Taken answers on Done; the sender
+	// sets it to give up.
 	Interrupt struct {
+		engine.Throw
+		Thread uint64
 		Taken  atomic.Bool
-		Raised chan struct{}
 	}
 )
 
@@ -34,8 +43,9 @@ type (
 type Thread interface {
 	// Send posts a message to the thread's mailbox.
 	Send(msg any)
-	// Ring rings the doorbell, leaving req for the thread if it is not nil.
-	Ring(req *Interrupt)
+	// Ring rings the doorbell, leaving req for the thread if it is not nil. It
+	// returns false if a pass is in the way, so that another thread has to relay.
+	Ring(req *Interrupt) bool
 }
 
 // GILBell is the doorbell that all threads of one GIL share. The GIL's actor
@@ -50,6 +60,7 @@ const (
 	Unwanted Urgency = iota
 	Wanted           // somebody waits: do not keep the GIL while idle
 	Drop             // yield at the next checkpoint
+	Stop             // the same, before any pending call: the GIL is being paused
 )
 
 // Load returns the current urgency.

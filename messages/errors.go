@@ -34,6 +34,11 @@ type unfinished struct {
 func (e *unfinished) Error() string   { return fmt.Sprintf("%v (the request %s)", e.cause, e.note) }
 func (e *unfinished) Unwrap() []error { return []error{e.cause, e.kind} }
 
+// Thrown is an Interrupt that reached Go code. It is a plain value.
+type Thrown struct{ Class string }
+
+func (t Thrown) Error() string { return t.Class }
+
 // Over returns why a wait is over, or nil: ctx is the waiter's, and life ends
 // when the other side is closed by force or fails. Any goroutine may call it.
 func Over(ctx, life context.Context) error {

@@ -3,6 +3,7 @@ package runtimeactor
 import (
 	"context"
 	"log/slog"
+	"sync"
 	"time"
 
 	"github.com/pyhost/pyhost/actors"
@@ -26,7 +27,7 @@ type Client struct {
 // Spawn starts a runtime on eng. It is ready once Main is open, and is to be
 // closed in any case.
 func Spawn(eng engine.Engine, switchInterval time.Duration, log *slog.Logger) *Client {
-	r := &runtime{engine: eng, interval: switchInterval, byID: map[string]*member{}}
+	r := &runtime{engine: eng, interval: switchInterval, byID: map[string]*member{}, pauses: map[*messages.PauseToken]struct{}{}}
 	c := &Client{System: actors.NewSystem(log), outcome: actors.NewOutcome()}
 	r.client = c
 	c.life, r.endLife = context.WithCancelCause(context.Background())
@@ -70,6 +71,26 @@ func (c *Client) List(ctx context.Context) ([]any, error) {
 	req := messages.List{Reply: make(chan []any, 1)}
 	c.Send(req)
 	return actors.Await(ctx, c.life, req.Reply)
+}
+
+// Pause stops every interpreter until resume is called.
+func (c *Client) Pause(ctx context.Context) (resume func(), err error) {
+	req := messages.PauseAll{Token: new(messages.PauseToken), Reply: make(chan []any, 1)}
+	resume = sync.OnceFunc(func() { c.Send(messages.Resume{Token: req.Token}) })
+	c.Send(req)
+	members, err := actors.Await(ctx, c.life, req.Reply)
+	if err == nil {
+		clients := make([]*interpactor.Client, len(members))
+		for i, m := range members {
+			clients[i] = m.(*interpactor.Client)
+		}
+		err = interpactor.Stop(ctx, req.Token, clients...)
+	}
+	if err != nil {
+		resume()
+		return nil, err
+	}
+	return resume, nil
 }
 
 // Close drains and ends every interpreter, and then the runtime.

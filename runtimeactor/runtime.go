@@ -40,6 +40,8 @@ type runtime struct {
 	subs       []*member // oldest first
 	byID       map[string]*member
 
+	pauses map[*messages.PauseToken]struct{}
+
 	closing bool
 	err     error
 }
@@ -60,6 +62,18 @@ func (r *runtime) Receive(ctx actor.Context) {
 		r.mainLeased, r.main.handle = false, nil
 	case messages.List:
 		msg.Reply <- r.handles()
+	case messages.PauseAll:
+		r.pauses[msg.Token] = struct{}{}
+		var clients []any
+		for _, m := range r.members() {
+			clients = append(clients, m.client)
+		}
+		msg.Reply <- clients
+	case messages.Resume:
+		delete(r.pauses, msg.Token)
+		for _, m := range r.members() {
+			m.client.SendToGIL(msg)
+		}
 	default:
 		r.receiveLifecycle(ctx)
 	}
@@ -84,6 +98,9 @@ func (r *runtime) create(ctx actor.Context, req messages.Create) (*interpactor.C
 		return r.engine.NewInterpreter(req.SharedGIL, b)
 	}, shareWith)
 	r.subs = append(r.subs, m)
+	for token := range r.pauses {
+		m.client.SendToGIL(messages.Pause{Token: token})
+	}
 	return m.client, nil
 }
 

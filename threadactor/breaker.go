@@ -20,6 +20,12 @@ type breaker struct {
 	rung      atomic.Bool
 	interrupt atomic.Pointer[messages.Interrupt]
 
+	work
+}
+
+// work is the breaker's state for the work in progress. A pass of pending calls
+// has its own.
+type work struct {
 	// The GIL guards these, since any thread that holds it may answer the bell.
 	running  context.Context // of the request in the engine, if any
 	raised   bool
@@ -37,15 +43,15 @@ type breaker struct {
 
 // Ring implements messages.Thread. It is for the interpreter actor alone, which
 // knows whether the interpreter is still there.
-func (t *Thread) Ring(req *messages.Interrupt) {
+func (t *Thread) Ring(req *messages.Interrupt) bool {
 	if !t.breaker.bound.Load() {
-		return
+		return true
 	}
 	if req != nil {
 		t.breaker.interrupt.Store(req)
 	}
 	t.breaker.rung.Store(true)
-	t.native.Ring()
+	return t.native.Ring()
 }
 
 func (t *Thread) requestRing() { t.home.Actor.Send(messages.Ring{Thread: t}) }
@@ -54,14 +60,14 @@ func (t *Thread) requestRing() { t.home.Actor.Send(messages.Ring{Thread: t}) }
 func (t *Thread) Postpone() { time.AfterFunc(time.Millisecond, t.requestRing) }
 
 // Break implements engine.Breaker.
-func (t *Thread) Break(self bool) engine.Signal {
+func (t *Thread) Break(self bool) (engine.Signal, *engine.Throw) {
 	b := &t.breaker
 	if b.running == nil {
-		return engine.Proceed
+		return engine.Proceed, nil
 	}
 	if t.cancelled(b.running) != nil && !time.Now().Before(b.graceEnd) {
 		if self && b.felt {
-			return engine.Insist
+			return engine.Insist, nil
 		}
 		b.raised, b.felt, b.graceEnd = true, b.felt || self, time.Now().Add(grace)
 		if b.reminder == nil {
@@ -69,17 +75,27 @@ func (t *Thread) Break(self bool) engine.Signal {
 		} else {
 			b.reminder.Reset(grace)
 		}
-		return engine.Cancel
+		return engine.Cancel, nil
 	}
 	// Only the thread itself takes an Interrupt, because its sender wants to
 	// know that it was raised and not just left for a blocked thread.
 	if self {
-		if req := b.interrupt.Swap(nil); req != nil && req.Taken.CompareAndSwap(false, true) {
-			close(req.Raised)
-			return engine.Interrupt
+		if throw := t.takeInterrupt(); throw != nil {
+			return engine.Interrupt, throw
 		}
 	}
-	return engine.Proceed
+	return engine.Proceed, nil
+}
+
+// takeInterrupt leaves it alone during a pass: it is for the interrupted code.
+func (t *Thread) takeInterrupt() *engine.Throw {
+	if t.inPass || t.breaker.interrupt.Load() == nil {
+		return nil
+	}
+	if req := t.breaker.interrupt.Swap(nil); req.Taken.CompareAndSwap(false, true) {
+		return &req.Throw
+	}
+	return nil
 }
 
 // cancelled says why work under ctx on this thread must end, or returns nil.
@@ -147,13 +163,23 @@ func (t *Thread) answerBell(ctx context.Context) error {
 
 // checkpoint is the eval breaker for Go code that holds the GIL.
 func (t *Thread) checkpoint(ctx context.Context) error {
+	// Work that is cancelled is not kept waiting for anything else.
 	if err := t.answerBell(ctx); err != nil {
 		return err
 	}
-	if t.home.Engine.NativeLock() && t.home.GIL.Bell.Load() == messages.Unwanted {
+	t.serveLanes(ctx, false)
+	if t.home.Engine.NativeLock() && t.home.GIL.Bell.Load() == messages.Unwanted && !t.nested {
 		// Threads that Python started wait for the native lock unseen.
 		t.release()
-		return t.acquire(ctx)
+		if err := t.acquire(ctx); err != nil {
+			return err
+		}
+	} else if err := t.yieldIfAsked(ctx); err != nil {
+		return err
 	}
-	return t.yieldIfAsked(ctx)
+	if throw := t.takeInterrupt(); throw != nil {
+		throw.Done <- nil
+		return messages.Thrown{Class: throw.Class}
+	}
+	return nil
 }

@@ -2,8 +2,6 @@ package threadactor
 
 import (
 	"context"
-	"fmt"
-	"runtime/debug"
 
 	"github.com/pyhost/pyhost/actors"
 	"github.com/pyhost/pyhost/messages"
@@ -94,7 +92,7 @@ func (t *Thread) runFunc(ctx context.Context, fn func(entry any) error) (err err
 		b.scopes[len(b.scopes)-1] = nil
 		b.scopes = b.scopes[:len(b.scopes)-1]
 		if r := recover(); r != nil {
-			err = fmt.Errorf("pyhost: Go function panicked: %v\n\n%s", r, debug.Stack())
+			err = panicked(r)
 		}
 	}()
 	return fn(e)

@@ -19,6 +19,9 @@ func (e *Entry) NewCall() (*Call, error) {
 	return c, nil
 }
 
+// ThreadID returns the id of e's thread. Any goroutine may call it.
+func (e *Entry) ThreadID() uint64 { return e.thread.ID() }
+
 // FreeCall takes back a Call that succeeded.
 func (e *Entry) FreeCall(c *Call) {
 	c.reset()
@@ -34,6 +37,9 @@ func (e *Entry) Run(ctx context.Context, c *Call) error {
 	}
 	t.watch(ctx)
 	err := t.execute(ctx, &c.Call)
+	if t.inPass { // it is bounded, and a drop request comes after it
+		return err
+	}
 	if lost := t.yieldIfAsked(ctx); lost != nil && err == nil {
 		return messages.MayHaveRun(lost)
 	}

@@ -57,7 +57,7 @@ func (t *Thread) detached() {
 
 // yieldIfAsked honours a drop request by going to the back of the queue.
 func (t *Thread) yieldIfAsked(ctx context.Context) error {
-	if t.home.GIL.Bell.Load() != messages.Drop || !t.held {
+	if t.home.GIL.Bell.Load() < messages.Drop || !t.held || t.nested { // the engine's callback must not park
 		return nil
 	}
 	t.release()

@@ -8,6 +8,7 @@ package threadactor
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 
 	"github.com/pyhost/pyhost/actors"
 	"github.com/pyhost/pyhost/engine"
@@ -29,6 +30,11 @@ type Home struct {
 	Life context.Context
 	// Native is set once the interpreter is open.
 	Native engine.Interpreter
+
+	// Queues holds the pending-call queues that are open.
+	Queues [messages.Lanes]atomic.Pointer[Queue]
+	// Relay is set while rings wait for a summoned thread to deliver them.
+	Relay atomic.Bool
 
 	seats   chan struct{}
 	calls   sync.Pool // of *Call
@@ -67,12 +73,34 @@ type Thread struct {
 	// life ends when the work on this thread is aborted.
 	life context.Context
 
+	// first is set in the thread that created the interpreter.
+	first bool
+	// inPass is set during a pass of pending calls, and nested if that has
+	// interrupted a request in the engine.
+	inPass, nested bool
+	summoned       atomic.Bool
+
 	spare   *Call
 	breaker breaker
 }
 
 // Send implements messages.Thread.
 func (t *Thread) Send(msg any) { t.ref.Send(msg) }
+
+// Summon sends a worker Serve, unless one is on its way. Any goroutine may call it.
+func (t *Thread) Summon() {
+	if !t.summoned.Swap(true) {
+		t.Send(messages.Serve{})
+	}
+}
+
+// ID returns the engine's id, or 0 if there is none yet. Any goroutine may call it.
+func (t *Thread) ID() uint64 {
+	if !t.breaker.bound.Load() {
+		return 0
+	}
+	return t.native.ID()
+}
 
 func (t *Thread) bind(native engine.Thread) {
 	t.native = native

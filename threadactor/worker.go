@@ -41,10 +41,10 @@ type worker struct {
 	wantedSince time.Time
 }
 
-// SpawnWorker starts a worker that serves queue. With a nil queue it is the
-// GIL's scout. Only the interpreter actor calls it.
+// SpawnWorker starts a worker that serves queue. With a nil queue it only
+// obeys messages, as the GIL's scout and the runner of pending calls do. Only the interpreter actor calls it.
 func SpawnWorker(parent actor.Context, home *Home, queue *actors.Queue, create Create) *Thread {
-	w := &worker{Thread: Thread{home: home}, create: create, patient: messages.NewWaiter(true)}
+	w := &worker{Thread: Thread{home: home, first: create != nil}, create: create, patient: messages.NewWaiter(true)}
 	w.ref = home.System.SpawnPinned(parent, w, queue)
 	return &w.Thread
 }
@@ -55,6 +55,8 @@ func (w *worker) Receive(ctx actor.Context) {
 		w.serve(msg)
 	case *actor.Started:
 		w.start(ctx)
+	case messages.Serve:
+		w.serveQueues()
 	case messages.Probe:
 		w.probe()
 	case messages.Step:
@@ -95,6 +97,7 @@ func (w *worker) start(ctx actor.Context) {
 	if err == nil {
 		w.bind(native)
 		w.attached()
+		w.release() // so that even its first call needs a grant, which a pause withholds
 		w.home.Actor.Send(messages.Stepped{Interpreter: native.Interpreter()})
 	}
 }
@@ -130,6 +133,30 @@ func (w *worker) serve(c *messages.Call) {
 		w.answer(c)
 	}
 	w.stopWatch()
+	w.endTurn()
+}
+
+// serveQueues runs the pending calls that no running code has taken.
+func (w *worker) serveQueues() {
+	w.summoned.Store(false)
+	needed := w.home.Relay.Load()
+	for lane := range messages.Lanes {
+		needed = needed || w.offered(lane) != nil
+	}
+	// The flag stays up during the wait for the GIL, so summonses do not pile up.
+	if !needed || w.summoned.Swap(true) {
+		return
+	}
+	w.Prepare()
+	w.summoned.Store(false)
+	if w.home.Relay.Swap(false) {
+		w.native.Relay()
+	}
+	w.serveLanes(nil, false) //nolint:staticcheck // nothing is interrupted
+	w.endTurn()
+}
+
+func (w *worker) endTurn() {
 	if w.streak++; w.streak >= maxStreak || w.turnOver() {
 		w.release()
 	}

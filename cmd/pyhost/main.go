@@ -1,5 +1,5 @@
-// Command pyhost runs Python programs in pyhost's interpreters, and installs and
-// checks the Python that the library needs.
+// Command pyhost runs Python programs in pyhost's interpreters, load-tests their
+// pending calls, and installs and checks the Python that the library needs.
 package main
 
 import (
@@ -43,6 +43,12 @@ func complain(err error) {
 	fmt.Fprintln(os.Stderr, "pyhost:", strings.TrimPrefix(err.Error(), "pyhost: "))
 }
 
+// usage reports a wrong command line.
+func usage(err error) error {
+	complain(fmt.Errorf("%w; see --help", err))
+	return usageError
+}
+
 func newRootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:           "pyhost",
@@ -50,7 +56,8 @@ func newRootCommand() *cobra.Command {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.AddCommand(newRunCommand(), cancelOnInterrupt(newSetupCommand()), newDoctorCommand(tryPython))
+	root.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return usage(err) })
+	root.AddCommand(newRunCommand(), cancelOnInterrupt(newLoadCommand()), cancelOnInterrupt(newSetupCommand()), newDoctorCommand(tryPython))
 	return root
 }
 

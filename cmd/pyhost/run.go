@@ -53,8 +53,7 @@ code, such as input(), is ended a second later, after its atexit callbacks.`,
 				return cmd.Help()
 			}
 			if err != nil {
-				complain(fmt.Errorf("%w; see pyhost run --help", err))
-				return usageError
+				return usage(err)
 			}
 			return run(cmd.Context(), o)
 		},

@@ -51,6 +51,7 @@ enum {
 	PYHOST_SHARED_GIL = 1,
 	PYHOST_OWN_GIL = 2,
 	PYHOST_METH_O = 8,
+	PYHOST_MAIN_THREAD_ONLY = 1,
 	PYHOST_THREAD_ID_OFFSET = 152, // of thread_id in PyThreadState
 	PYHOST_LONG_SUBCLASS = 1 << 24,
 	PYHOST_LIST_SUBCLASS = 1 << 25,
@@ -69,7 +70,6 @@ enum {
 	X(PyTypeObject, PyFloat_Type) \
 	X(PyTypeObject, PyLong_Type) \
 	X(PyObject *, PyExc_BaseException) \
-	X(PyObject *, PyExc_KeyboardInterrupt) \
 	X(PyObject *, PyExc_NameError) \
 	X(PyObject *, PyExc_SystemExit)
 
@@ -125,6 +125,7 @@ enum {
 	X(PyObject *, PyObject_CallObject, (PyObject *f, PyObject *a), (f, a)) \
 	X(PyObject *, PyObject_GetAttr, (PyObject *o, PyObject *n), (o, n)) \
 	X(PyObject *, PyObject_GetAttrString, (PyObject *o, const char *n), (o, n)) \
+	X(int, PyObject_IsSubclass, (PyObject *a, PyObject *b), (a, b)) \
 	X(int, PyObject_IsTrue, (PyObject *o), (o)) \
 	X(PyObject *, PyObject_Vectorcall, (PyObject *f, PyObject *const *a, size_t n, PyObject *k), (f, a, n, k)) \
 	X(PyCFunction, PyCFunction_GetFunction, (PyObject *f), (f)) \

@@ -4,64 +4,104 @@ package cpython
 import "C"
 
 import (
-	"time"
+	"fmt"
+	"strings"
 	"unsafe"
 
 	"github.com/pyhost/pyhost/engine"
 )
 
-// signalPoll is how often a sleeping main thread runs Python's signal handlers.
-// The kernel delivers a signal to any thread, so nothing would wake it.
-const signalPoll = 50 * time.Millisecond
+func (t *thread) Ring() bool {
+	in := t.in
+	in.mu.Lock()
+	in.rung[t] = struct{}{}
+	unhindered := !in.polling
+	in.mu.Unlock()
+	if !in.queueDoorbell(false) {
+		t.breaker.Postpone()
+	}
+	t.wakeUp()
+	return unhindered
+}
 
-func (t *thread) Ring() {
-	t.in.ring(t)
+func (t *thread) wakeUp() {
 	select {
 	case t.wake <- struct{}{}:
 	default:
 	}
 }
 
-// ring puts one doorbell in CPython's pending-call queue, for t if it is not nil.
-func (in *interpreter) ring(t *thread) {
-	in.mu.Lock()
-	if t != nil {
-		in.rung[t] = struct{}{}
-	}
-	already := in.ringing
-	in.ringing = true
-	in.mu.Unlock()
-	if !already && C.pyhost_ring(in.state) < 0 { // an extension has filled the queue
-		in.mu.Lock()
-		in.ringing = false
-		in.mu.Unlock()
+func (in *interpreter) Poke(mainThread bool) {
+	in.queueDoorbell(mainThread)
+	if mainThread {
+		in.first.wakeUp()
 	}
 }
 
-func (in *interpreter) takeRung() map[*thread]struct{} {
+// queueDoorbell keeps one doorbell in CPython's pending-call queue. It returns
+// false if others have filled that.
+func (in *interpreter) queueDoorbell(mainThread bool) bool {
+	which := 0
+	if mainThread {
+		which = 1
+	}
+	if in.ringing[which].Swap(true) || C.pyhost_ring(in.state, C.int(which)) == 0 {
+		return true
+	}
+	in.ringing[which].Store(false)
+	return false
+}
+
+// takeRung also sets polling, so that any later ring knows to ask for a relay.
+func (in *interpreter) takeRung(polling bool) (rung map[*thread]struct{}) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	rung := in.rung
-	in.rung, in.ringing = map[*thread]struct{}{}, false
+	in.polling = in.polling || polling
+	if len(in.rung) > 0 {
+		rung, in.rung = in.rung, map[*thread]struct{}{}
+	}
 	return rung
 }
 
 // pyhostDoorbell runs on whichever thread holds the GIL, which need not be one
-// that was rung. It must not block: it holds up all other pending calls.
+// that was rung.
 //
 //export pyhostDoorbell
-func pyhostDoorbell() C.int {
+func pyhostDoorbell(mainThread C.int) C.int {
 	in := currentInterpreter()
-	self, selfRung := in.current(), false
-	for t := range in.takeRung() {
+	in.ringing[mainThread].Store(false)
+	self := in.current()
+	selfRung := in.deliver(in.takeRung(true), self)
+	if self != nil {
+		self.poll()
+	}
+	in.mu.Lock()
+	in.polling = false
+	in.mu.Unlock()
+	if self == nil || (!selfRung && !self.relayed) {
+		return 0
+	}
+	self.relayed = false
+	return self.answerBell()
+}
+
+func (t *thread) Relay() { t.in.deliver(t.in.takeRung(false), nil) }
+
+// deliver leaves a cancellation for each rung thread that has one due, except
+// self. It reports whether self is to answer its bell.
+func (in *interpreter) deliver(rung map[*thread]struct{}, self *thread) (selfRung bool) {
+	for t := range rung {
+		t.relayed = t.relayed || t.inPoll
 		switch {
 		case t.inImportLocking():
 			t.breaker.Postpone()
 		case t == self:
 			selfRung = true
-		case !t.sleeping && t.breaker.Break(false) != engine.Proceed:
-			t.cancelled = true
-			C.py_PyThreadState_SetAsyncExc(t.id, in.cancelled)
+		case !t.sleeping:
+			if signal, _ := t.breaker.Break(false); signal != engine.Proceed {
+				t.cancelled = true
+				C.py_PyThreadState_SetAsyncExc(t.id, in.cancelled)
+			}
 		}
 	}
 	select {
@@ -69,10 +109,17 @@ func pyhostDoorbell() C.int {
 		in.signalOwnThreads()
 	default:
 	}
-	if selfRung {
-		return self.answerBell()
+	return selfRung
+}
+
+// poll runs pending calls, unless an exception is on its way to the running
+// code: it would hit their Python code instead.
+func (t *thread) poll() {
+	if t.running && !t.cancelled && !t.inPoll {
+		t.inPoll = true
+		t.breaker.Poll()
+		t.inPoll = false
 	}
-	return 0
 }
 
 // inImportLocking reports whether t is executing importlib's core. An exception
@@ -94,12 +141,11 @@ func (t *thread) inImportLocking() bool {
 
 // answerBell returns -1 if it has raised an exception.
 func (t *thread) answerBell() C.int {
-	switch t.breaker.Break(true) {
+	switch signal, throw := t.breaker.Break(true); signal {
 	case engine.Proceed:
 		return 0
 	case engine.Interrupt:
-		C.py_PyErr_SetNone(*C.pyhost_api.PyExc_KeyboardInterrupt)
-		return -1
+		return t.throw(throw)
 	case engine.Insist:
 		t.Ring()
 	case engine.Cancel:
@@ -117,54 +163,22 @@ func (t *thread) withdrawCancellation() {
 	}
 }
 
-// newSleep returns the replacement for time.sleep. The original can be cut
-// short only by a signal, and only on the main thread.
-func newSleep() *C.PyObject {
-	module, name, original := lookup(nil, "time:"), lookup(nil, "time:__name__"), lookup(nil, "time:sleep")
-	defer decref(module, name, original)
-	if module == nil || name == nil || original == nil {
-		return nil
-	}
-	return C.pyhost_new_sleep(module, name, original)
-}
-
-//export pyhostSleep
-func pyhostSleep(seconds C.double) C.int {
-	in := currentInterpreter()
-	timer := time.NewTimer(time.Duration(float64(seconds) * float64(time.Second)))
-	defer timer.Stop()
-	t := in.current()
-	if t == nil {
-		if waitWithoutGIL(timer.C, nil, in.stopping) {
-			return 0
-		}
-		C.py_PyErr_SetNone(*C.pyhost_api.PyExc_SystemExit)
-		return -1
-	}
-	var poll <-chan time.Time
-	if in.id == 0 {
-		poll = time.Tick(signalPoll)
-	}
-	for {
-		t.sleeping = true
-		done := waitWithoutGIL(timer.C, poll, t.wake)
-		t.sleeping = false
-		if t.answerBell() < 0 || C.py_PyErr_CheckSignals() < 0 {
-			return -1
-		}
-		if done {
-			return 0
+// throw returns -1 if it has raised the exception.
+func (t *thread) throw(throw *engine.Throw) C.int {
+	var class *C.PyObject
+	if checkName(throw.Class) == nil {
+		if class = lookup(t.in.globals, throw.Class); class == nil && !strings.Contains(throw.Class, ":") {
+			C.py_PyErr_Clear()
+			class = lookup(nil, "builtins:"+throw.Class)
 		}
 	}
-}
-
-func waitWithoutGIL(end, poll <-chan time.Time, wake <-chan struct{}) (ended bool) {
-	defer C.py_PyEval_RestoreThread(C.py_PyEval_SaveThread())
-	select {
-	case <-end:
-		return true
-	case <-poll:
-	case <-wake:
+	defer decref(class)
+	if class == nil || C.py_PyObject_IsSubclass(class, *C.pyhost_api.PyExc_BaseException) != 1 {
+		C.py_PyErr_Clear()
+		throw.Done <- fmt.Errorf("pyhost: %q does not name an exception class", throw.Class)
+		return 0
 	}
-	return false
+	C.py_PyErr_SetNone(class)
+	throw.Done <- nil
+	return -1
 }

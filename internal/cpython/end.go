@@ -47,7 +47,7 @@ func (in *interpreter) callExit(function string) []byte {
 
 func (in *interpreter) StopThreads() {
 	in.stopOnce.Do(func() { close(in.stopping) })
-	in.ring(nil)
+	in.Poke(false)
 }
 
 // signalOwnThreads raises SystemExit in the threads that Python started, and

@@ -34,7 +34,8 @@ unsigned long pyhost_thread_id(PyThreadState *t);
 void pyhost_attach(uintptr_t t);
 void pyhost_detach(void);
 void pyhost_delete(PyThreadState *t);
-int pyhost_ring(PyInterpreterState *interp);
+int pyhost_ring(PyInterpreterState *interp, int main_thread);
+int pyhost_add_native(uintptr_t interp, uintptr_t token);
 PyObject *pyhost_new_sleep(PyObject *time_module, PyObject *name, PyObject *original);
 void pyhost_pause_before_free(PyInterpreterState *interp);
 

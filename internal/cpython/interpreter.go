@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 
 	"github.com/pyhost/pyhost/engine"
 )
@@ -34,7 +35,14 @@ type interpreter struct {
 	mu      sync.Mutex
 	threads map[*C.PyThreadState]*thread
 	rung    map[*thread]struct{}
-	ringing bool // the doorbell is in CPython's queue
+	// polling is set while a thread is in the doorbell's callback, which keeps
+	// CPython from calling it on any other.
+	polling bool
+
+	first *thread
+	// ringing says whether the doorbell is in CPython's queue for any thread,
+	// and in that for the main thread.
+	ringing [2]atomic.Bool
 
 	stopOnce sync.Once
 	stopping chan struct{} // closed when Python's own threads are to exit
@@ -56,6 +64,7 @@ func (e *cpython) adopt(b engine.Breaker, ownsGIL bool) (engine.Thread, error) {
 	}
 	interpreters.Store(state, in)
 	t := in.register(C.py_PyThreadState_Get(), b)
+	in.first = t
 	if !in.bootstrap(ownsGIL, e.cfg.SwitchInterval.Seconds()) {
 		err := fmt.Errorf("pyhost: preparing an interpreter: Python raised %s", takeExceptionType())
 		return nil, errors.Join(err, t.End())

@@ -15,3 +15,6 @@ func New(context.Context, Config) (engine.Engine, error) {
 	return nil, fmt.Errorf("%w: this program was built without cgo (CGO_ENABLED=0); "+
 		"rebuild it with CGO_ENABLED=1 and a C compiler, or use the bare engine", pyfind.ErrNotFound)
 }
+
+// NativeQueue has no CPython to offer in this build.
+func NativeQueue(int64, func(uint64)) (func(uint64) bool, error) { return nil, pyfind.ErrNotFound }

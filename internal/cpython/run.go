@@ -15,6 +15,7 @@ import (
 var errCancelled = errors.New("cancelled")
 
 func (t *thread) Run(r *engine.Request) (err error) {
+	outer := t.running // a pending call runs inside another request
 	t.running = true
 	switch {
 	case r.Op != engine.Call:
@@ -24,7 +25,7 @@ func (t *thread) Run(r *engine.Request) (err error) {
 	default:
 		err = t.callByText(r)
 	}
-	t.running = false
+	t.running = outer
 	t.withdrawCancellation()
 	return err
 }

@@ -24,6 +24,10 @@ type thread struct {
 	// The GIL guards these.
 	running  bool // inside Run; otherwise the state may have been deleted
 	sleeping bool
+	inPoll   bool
+	// relayed is set if a ring was spent on a pending call, so that the
+	// interrupted code has yet to answer it.
+	relayed bool
 	// cancelled is set once the running request has been sent a cancellation.
 	cancelled bool
 
@@ -32,6 +36,8 @@ type thread struct {
 }
 
 func (t *thread) Interpreter() engine.Interpreter { return t.in }
+
+func (t *thread) ID() uint64 { return uint64(t.id) }
 
 func (t *thread) Attach() { C.pyhost_attach(C.uintptr_t(uintptr(unsafe.Pointer(t.state)))) }
 

@@ -62,11 +62,23 @@ unsigned long pyhost_thread_id(PyThreadState *t) {
 }
 
 // A child of fork has no Go runtime to call back into.
-static pid_t host;
+static int forked;
 
-static int doorbell(void *unused) { return getpid() == host ? pyhostDoorbell() : 0; }
+static void note_fork(void) { forked = 1; }
 
-int pyhost_ring(PyInterpreterState *interp) { return py__PyEval_AddPendingCall(interp, doorbell, NULL, 0); }
+__attribute__((constructor)) static void watch_forks(void) { pthread_atfork(NULL, NULL, note_fork); }
+
+static int doorbell(void *main_thread) { return forked ? 0 : pyhostDoorbell(main_thread != NULL); }
+
+int pyhost_ring(PyInterpreterState *interp, int main_thread) {
+	return py__PyEval_AddPendingCall(interp, doorbell, main_thread ? interp : NULL, main_thread ? PYHOST_MAIN_THREAD_ONLY : 0);
+}
+
+static int native_call(void *token) { return pyhostNativeCall((uintptr_t)token), 0; }
+
+int pyhost_add_native(uintptr_t interp, uintptr_t token) {
+	return py__PyEval_AddPendingCall((PyInterpreterState *)interp, native_call, (void *)token, 0);
+}
 
 static _Atomic PyCFunction native_sleep;
 
@@ -74,7 +86,7 @@ static _Atomic PyCFunction native_sleep;
 static PyObject *interruptible_sleep(PyObject *module, PyObject *arg) {
 	PyTypeObject *type = py_Py_TYPE(arg);
 	double seconds = type == pyhost_api.PyLong_Type || py_PyType_IsSubtype(type, pyhost_api.PyFloat_Type) ? py_PyFloat_AsDouble(arg) : 0;
-	if (!(seconds >= 0.02 && seconds < 9e9) || getpid() != host) {
+	if (!(seconds >= 0.02 && seconds < 9e9) || forked) {
 		py_PyErr_Clear();
 		return ((PyCFunction)native_sleep)(module, arg);
 	}
@@ -85,7 +97,6 @@ static PyObject *interruptible_sleep(PyObject *module, PyObject *arg) {
 PyObject *pyhost_new_sleep(PyObject *time_module, PyObject *name, PyObject *original) {
 	static PyMethodDef def = {"sleep", interruptible_sleep, PYHOST_METH_O,
 				  "sleep($module, seconds, /)\n--\n\nDelay execution for a given number of seconds."};
-	if (host == 0) host = getpid(); // in the first main interpreter, before there are threads
 	native_sleep = py_PyCFunction_GetFunction(original);
 	return py_PyCFunction_NewEx(&def, time_module, name);
 }

@@ -1,0 +1,65 @@
+package cpython
+
+// #include "glue.h"
+import "C"
+
+import "time"
+
+// signalPoll is how often a sleeping main thread runs Python's signal handlers.
+// The kernel delivers a signal to any thread, so nothing would wake it.
+const signalPoll = 50 * time.Millisecond
+
+// newSleep returns the replacement for time.sleep. The original can be cut
+// short only by a signal, and only on the main thread.
+func newSleep() *C.PyObject {
+	module, name, original := lookup(nil, "time:"), lookup(nil, "time:__name__"), lookup(nil, "time:sleep")
+	defer decref(module, name, original)
+	if module == nil || name == nil || original == nil {
+		return nil
+	}
+	return C.pyhost_new_sleep(module, name, original)
+}
+
+//export pyhostSleep
+func pyhostSleep(seconds C.double) C.int {
+	in := currentInterpreter()
+	timer := time.NewTimer(time.Duration(float64(seconds) * float64(time.Second)))
+	defer timer.Stop()
+	t := in.current()
+	if t == nil {
+		if waitWithoutGIL(timer.C, nil, in.stopping) {
+			return 0
+		}
+		C.py_PyErr_SetNone(*C.pyhost_api.PyExc_SystemExit)
+		return -1
+	}
+	var poll <-chan time.Time
+	if in.id == 0 {
+		poll = time.Tick(signalPoll)
+	}
+	for {
+		t.sleeping = true
+		done := waitWithoutGIL(timer.C, poll, t.wake)
+		t.sleeping = false
+		if C.py_PyErr_CheckSignals() < 0 {
+			return -1
+		}
+		if t.poll(); t.answerBell() < 0 {
+			return -1
+		}
+		if done {
+			return 0
+		}
+	}
+}
+
+func waitWithoutGIL(end, poll <-chan time.Time, wake <-chan struct{}) (ended bool) {
+	defer C.py_PyEval_RestoreThread(C.py_PyEval_SaveThread())
+	select {
+	case <-end:
+		return true
+	case <-poll:
+	case <-wake:
+	}
+	return false
+}

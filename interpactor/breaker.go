@@ -1,0 +1,84 @@
+package interpactor
+
+import (
+	"fmt"
+	"iter"
+
+	"github.com/asynkron/protoactor-go/actor"
+
+	"github.com/pyhost/pyhost/messages"
+	"github.com/pyhost/pyhost/threadactor"
+)
+
+// threads yields those that can run anybody's code.
+func (in *interpreter) threads() iter.Seq[*threadactor.Thread] {
+	return func(yield func(*threadactor.Thread) bool) {
+		for _, w := range in.workers {
+			if !yield(w) {
+				return
+			}
+		}
+		for g := range in.guests.all {
+			if !yield(&g.Thread) {
+				return
+			}
+		}
+		if in.runner != nil {
+			yield(in.runner)
+		}
+	}
+}
+
+// ring rings t, or all threads if t is nil.
+func (in *interpreter) ring(ctx actor.Context, t messages.Thread, req *messages.Interrupt) {
+	switch {
+	case !in.reachable():
+	case t == nil:
+		for each := range in.threads() {
+			in.ring(ctx, each, req)
+		}
+	case !t.Ring(req):
+		in.home.Relay.Store(true)
+		in.wakeRunner(ctx)
+	}
+}
+
+func (in *interpreter) interrupt(ctx actor.Context, req *messages.Interrupt) {
+	found := false
+	for t := range in.threads() {
+		if req.Thread == 0 || req.Thread == t.ID() {
+			in.ring(ctx, t, req)
+			found = true
+		}
+	}
+	if !found && req.Taken.CompareAndSwap(false, true) {
+		req.Done <- fmt.Errorf("pyhost: the interpreter has no thread %d of pyhost's", req.Thread)
+	}
+}
+
+func (in *interpreter) summon(ctx actor.Context, msg messages.Summon) {
+	if in.empty || !in.reachable() {
+		return
+	}
+	if msg.Bell {
+		in.home.Native.Poke(msg.Lane.MainOnly())
+	}
+	switch {
+	case !msg.Wake:
+	case msg.Lane.MainOnly():
+		in.workers[0].Summon()
+	default:
+		in.wakeRunner(ctx)
+	}
+}
+
+// wakeRunner uses a thread of its own, because the workers may all be blocked.
+func (in *interpreter) wakeRunner(ctx actor.Context) {
+	if in.empty {
+		return
+	}
+	if in.runner == nil {
+		in.runner = threadactor.SpawnWorker(ctx, in.home, nil, nil)
+	}
+	in.runner.Summon()
+}
