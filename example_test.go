@@ -50,3 +50,28 @@ func ExampleThread_Checkpoint() {
 	fmt.Println(err)
 	// Output: context deadline exceeded (the request may have run)
 }
+
+func ExamplePendingQueue() {
+	ctx := context.Background()
+	rt, err := pyhost.Start(ctx, pyhost.Config{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer rt.Close(ctx)
+	in, _ := rt.NewInterpreter(ctx, pyhost.InterpreterConfig{Setup: "inbox = []"})
+	done := make(chan error)
+	go func() { done <- in.Exec(ctx, "while len(inbox) < 2: pass") }()
+
+	err = in.AddPendingCall(ctx, func(th *pyhost.Thread) error { return th.Exec(ctx, "inbox.append('a')") })
+	fmt.Println(err)
+
+	call, err := pyhost.PendingPython("inbox.append", "b")
+	fmt.Println(err, in.Pending().TryAdd(call))
+
+	inbox, err := pyhost.Eval[[]string](ctx, in.Pending(), "inbox") // waits for the result
+	fmt.Println(inbox, err, <-done)
+	// Output:
+	// <nil>
+	// <nil> <nil>
+	// [a b] <nil> <nil>
+}

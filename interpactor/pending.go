@@ -17,6 +17,8 @@ const (
 	tick = time.Millisecond
 	// floodAfter is how long passes may follow each other before such a rest.
 	floodAfter = 3 * tick
+	// bellCost is about what a pass costs running code beyond its own length.
+	bellCost = time.Microsecond
 )
 
 // queueActor is a child of the interpreter actor, so that a flood of calls does
@@ -84,8 +86,10 @@ func (a *queueActor) passOver(interrupted time.Duration) {
 	if a.aborted {
 		return
 	}
-	a.busy = interrupted > 0
-	if a.spent += interrupted; a.spent >= floodAfter {
+	if a.busy = interrupted > 0; a.busy {
+		a.spent += interrupted + bellCost
+	}
+	if a.spent >= floodAfter {
 		now := time.Now()
 		a.resting = now.Sub(a.since) < a.spent+tick
 		if a.spent, a.since = 0, now; a.resting {

@@ -5,7 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"sync"
+	"time"
 
 	"github.com/pyhost/pyhost/actors"
 	"github.com/pyhost/pyhost/messages"
@@ -84,11 +86,20 @@ func (q *Queue) reserve(ctx context.Context, n int, wait bool) (int, error) {
 
 var errFull = messages.NotRun(ErrQueueFull)
 
+// awaitRoom lets producers that do not wait overtake, which is much faster than
+// a wake-up for every call. When the line has grown long, a producer lets the
+// next one in before it can fill the queue by itself.
 func (q *Queue) awaitRoom(ctx context.Context, n int) (int, error) {
+	const longWait = 10 * time.Millisecond
+	start := time.Now()
 	if err := actors.Offer(ctx, q.Gate.Life, q.turn, struct{}{}); err != nil {
 		return 0, messages.NotRun(err)
 	}
-	defer func() { <-q.turn }()
+	defer func() {
+		if <-q.turn; time.Since(start) > longWait {
+			runtime.Gosched()
+		}
+	}()
 	for {
 		if got, err := q.Gate.EnterN(ctx, n, q.capacity); got > 0 || err != nil {
 			return got, err

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"os/exec"
 	"runtime"
 	"slices"
 	"sync"
@@ -406,4 +407,10 @@ func TestAddCancelAndCloseAreLinearizable(t *testing.T) {
 			require.True(t, porcupine.CheckOperations(closableFIFO, history), "seed %d: %v", seed, history)
 		})
 	}
+}
+
+func TestGoexitInsidePythonFailsOnlyItsInterpreter(t *testing.T) {
+	out, err := exec.CommandContext(patiently(t), "go", "run", "-race", "./testdata/goexit").CombinedOutput()
+	require.NoError(t, err, "%s", out)
+	assert.Equal(t, "true <nil>\n", string(out))
 }

@@ -87,7 +87,7 @@ func (t *Thread) serveLanes(interrupted context.Context, inEngine bool) {
 	for lane := range messages.Lanes {
 		if q := t.offered(lane); q != nil && !t.inPass && t.mayInterrupt(interrupted) {
 			if pass := q.Offer.Swap(nil); pass != nil {
-				t.runPass(q, pass, interrupted, inEngine)
+				t.runPass(interrupted, q, pass, inEngine)
 			}
 		}
 	}
@@ -101,7 +101,7 @@ func (t *Thread) mayInterrupt(interrupted context.Context) bool {
 
 // runPass sets the interrupted work aside, so that neither side's cancellation
 // can reach the other.
-func (t *Thread) runPass(q *Queue, pass *messages.Pass, interrupted context.Context, inEngine bool) {
+func (t *Thread) runPass(interrupted context.Context, q *Queue, pass *messages.Pass, inEngine bool) {
 	start, outer, outerLife := time.Now(), t.breaker.work, t.life
 	t.breaker.work, t.life, t.inPass, t.nested = work{}, q.Gate.Life, true, inEngine
 	e := lend(t)
