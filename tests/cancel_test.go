@@ -56,7 +56,7 @@ finally:
 func TestCallerLeavesWhilePythonIsBlocked(t *testing.T) {
 	ctx, in := host(t, "ran = []")
 	started, blocker := newPipe(t), newPipe(t)
-	err := in.Exec(started.cancelOnEvent(ctx), fmt.Sprintf("%s; %s; ran.append('after')", started.pySend("."), blocker.pyWait()))
+	err := in.Exec(started.cancelOnEvent(ctx), started.pySendThenWait(blocker))
 	assert.ErrorIs(t, err, pyhost.ErrMayHaveRun)
 
 	err = in.Exec(briefly(t), "ran.append('queued')")

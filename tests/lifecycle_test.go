@@ -259,8 +259,8 @@ for thread in threads: thread.start()
 func TestCloseNamesBlockedDaemonThreads(t *testing.T) {
 	ctx, in := host(t, "import threading")
 	started, blocker := newPipe(t), newPipe(t)
-	require.NoError(t, in.Exec(ctx, fmt.Sprintf("threading.Thread(target=lambda: (%s, %s), name='reader', daemon=True).start()",
-		started.pySend("."), blocker.pyWait())))
+	require.NoError(t, in.Exec(ctx, fmt.Sprintf("threading.Thread(target=lambda: %s, name='reader', daemon=True).start()",
+		started.pySendThenWait(blocker))))
 	started.wait()
 	err := in.Close(ctx)
 	assert.ErrorIs(t, err, pyhost.ErrStuck)

@@ -135,6 +135,12 @@ func (p pipe) pySend(text string) string {
 // pyWait is a Python expression that blocks in C until send.
 func (p pipe) pyWait() string { return fmt.Sprintf("__import__('os').read(%d, 1)", p.r.Fd()) }
 
+// pySendThenWait runs no bytecode between the two, so nothing can be raised there.
+func (p pipe) pySendThenWait(blocker pipe) string {
+	return fmt.Sprintf("list(map(__import__('operator').call, [__import__('os').write, __import__('os').read], [%d, %d], [b'.', 1]))",
+		p.w.Fd(), blocker.r.Fd())
+}
+
 func (p pipe) send() { _, _ = p.w.WriteString(".") }
 func (p pipe) wait() { _, _ = p.r.Read(make([]byte, 1)) }
 
