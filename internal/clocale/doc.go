@@ -1,0 +1,3 @@
+// Package clocale asks the C library about LC_CTYPE locales, and never changes
+// the process's own.
+package clocale
