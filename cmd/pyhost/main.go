@@ -58,6 +58,7 @@ func newRootCommand() *cobra.Command {
 	}
 	root.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return usage(err) })
 	root.AddCommand(newRunCommand(), cancelOnInterrupt(newLoadCommand()), cancelOnInterrupt(newSetupCommand()), newDoctorCommand(tryPython))
+	root.AddCommand(newPreconfigCommand())
 	return root
 }
 
