@@ -6,7 +6,8 @@
 // and changes nothing in the process.
 package preconfig
 
-// Undecided, like any negative value, leaves a field for Resolve to decide.
+// Undecided leaves a field for Resolve to decide, as any negative value does. Any
+// goroutine may use it.
 const Undecided = -1
 
 // Config is a PyPreConfig. A field is off at 0 and on above it. The zero value has

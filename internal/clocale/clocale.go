@@ -26,7 +26,7 @@ static int loaded_name(_GoString_ terminated, char *out, size_t size) {
 	return 1;
 }
 */
-import "C"
+import "C" //nolint:depguard // the linter sees the unsafe import that cgo generates
 
 import "strings"
 
