@@ -56,14 +56,14 @@ func (in *Interpreter) raise(ctx context.Context, thread uint64, exception strin
 // Collect runs the garbage collector at the next check of one of the
 // interpreter's threads, after its pending calls, and waits for it.
 func (in *Interpreter) Collect(ctx context.Context) error {
-	if in.bare == nil {
+	if in.rt.bare == nil {
 		_, err := Call[int](ctx, in.collect, "gc:collect")
 		return err
 	}
-	if in.bare.Collect == nil {
+	if in.rt.bare.Collect == nil {
 		return fmt.Errorf("pyhost: BareConfig.Collect is not set: %w", errors.ErrUnsupported)
 	}
-	return Do(ctx, in.collect, in.bare.Collect)
+	return Do(ctx, in.collect, in.rt.bare.Collect)
 }
 
 // Signal forwards sig to the handler that the main interpreter has set with

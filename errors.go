@@ -1,7 +1,9 @@
 package pyhost
 
 import (
+	"context"
 	"errors"
+	"io/fs"
 
 	"github.com/pyhost/pyhost/engine"
 	"github.com/pyhost/pyhost/internal/codec"
@@ -26,6 +28,8 @@ var (
 	ErrRuntimeLive = cpython.ErrRuntimeLive
 	// ErrClosed means that the interpreter or its runtime is closing or closed.
 	ErrClosed = messages.ErrClosed
+	// ErrNotInitialized means that [Runtime.Advance] has yet to reach the phase that is needed.
+	ErrNotInitialized = messages.ErrNotInitialized
 	// ErrStuck means that Close left threads behind, which it names.
 	ErrStuck = messages.ErrStuck
 	// ErrFailed means that a bug in pyhost has closed the interpreter or runtime.
@@ -56,12 +60,16 @@ type Error struct {
 	ExitCode int
 	// Cause and Context are __cause__ and __context__, or nil.
 	Cause, Context *Error
+
+	origin error
 }
 
-// Frame is one call in an exception's stack. It is a plain value.
+// Frame is one call in a Python stack. It is a plain value.
 type Frame struct {
-	File     string
-	Line     int
+	File string
+	// Line is 0 for an instruction that has none.
+	Line int
+	// Function is the qualified name.
 	Function string
 }
 
@@ -73,16 +81,45 @@ func (e *Error) Error() string {
 	return e.Type + ": " + e.Message
 }
 
-// Unwrap returns the Cause.
+// Unwrap returns the Go error that the exception was raised for, or else the Cause.
 func (e *Error) Unwrap() error {
-	if e.Cause == nil {
-		return nil
+	if e.origin != nil || e.Cause == nil {
+		return e.origin
 	}
 	return e.Cause
 }
 
+// exceptionClasses gives Python the exceptions that it would expect for some errors.
+var exceptionClasses = []struct {
+	err   error
+	class string
+}{
+	{fs.ErrNotExist, "FileNotFoundError"},
+	{fs.ErrPermission, "PermissionError"},
+	{context.DeadlineExceeded, "TimeoutError"},
+}
+
+// toEngine chooses the exception for a callback's error. The engine's default is pyhost.GoError.
+func toEngine(err error) error {
+	if err == nil {
+		return nil
+	}
+	if e, ok := errors.AsType[*Error](err); ok {
+		return &engine.Exception{Class: e.Type, Message: e.Message, Err: err}
+	}
+	for _, known := range exceptionClasses {
+		if errors.Is(err, known.err) {
+			return &engine.Exception{Class: known.class, Message: err.Error(), Err: err}
+		}
+	}
+	return err
+}
+
 // fromEngine decodes an exception as the engine's describe function encodes it.
 func fromEngine(err error) error {
+	if chosen, ok := err.(*engine.Exception); ok { //nolint:errorlint // it undoes toEngine alone
+		return chosen.Err
+	}
 	if thrown, ok := errors.AsType[messages.Thrown](err); ok {
 		return &Error{Type: thrown.Class, ExitCode: 1}
 	}
@@ -105,6 +142,9 @@ func fromEngine(err error) error {
 		chain[i] = Error{
 			Type: as[string](d[0]), Message: as[string](d[1]), Traceback: as[string](d[2]),
 			ExitCode: int(as[int64](d[4])), Cause: link(d[5]), Context: link(d[6]),
+		}
+		if i < len(raised.Origins) {
+			chain[i].origin = fromEngine(raised.Origins[i])
 		}
 		for _, frame := range as[[]any](d[3]) {
 			f := as[[]any](frame)

@@ -2,6 +2,7 @@ package pyhost
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/pyhost/pyhost/interpactor"
@@ -43,10 +44,10 @@ type InterpreterConfig struct {
 
 // Interpreter is one Python interpreter. Any goroutine may use it.
 type Interpreter struct {
+	rt      *Runtime
 	client  *interpactor.Client
 	pending *PendingQueue
 	collect *PendingQueue
-	bare    *BareConfig // nil under CPython
 }
 
 // NewInterpreter returns an interpreter that has run cfg.Setup.
@@ -65,7 +66,7 @@ func (rt *Runtime) NewInterpreter(ctx context.Context, cfg InterpreterConfig) (*
 	if err != nil {
 		return nil, err
 	}
-	in := &Interpreter{client: client, bare: rt.bare}
+	in := &Interpreter{rt: rt, client: client}
 	if err := in.setUp(ctx, cfg.Setup, pending); err != nil {
 		client.StartClose() // even if this goroutine may not wait for it
 		_ = in.Close(ctx)   // whatever it says, the cause is the first error
@@ -106,6 +107,15 @@ func (in *Interpreter) Exec(ctx context.Context, source string) error { return e
 // it gives up that GIL until Release.
 func (in *Interpreter) Ensure(ctx context.Context) (*Thread, error) {
 	return newThread(in.client.Ensure(ctx))
+}
+
+// promptly runs fn as a thread of the interpreter, without waiting for its calls.
+func (in *Interpreter) promptly(ctx context.Context, fn func(th *Thread) error) error {
+	th, err := in.Ensure(ctx)
+	if err != nil {
+		return err
+	}
+	return errors.Join(fn(th), th.Release())
 }
 
 // Held reports whether the calling goroutine holds the GIL as a thread of this

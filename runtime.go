@@ -13,6 +13,7 @@ import (
 	"github.com/pyhost/pyhost/engine"
 	"github.com/pyhost/pyhost/internal/cpython"
 	"github.com/pyhost/pyhost/messages"
+	"github.com/pyhost/pyhost/preconfig"
 	"github.com/pyhost/pyhost/runtimeactor"
 )
 
@@ -40,6 +41,10 @@ type Config struct {
 	Python string
 	// Flags are options as on Python's command line, such as "-O" or "-Werror".
 	Flags []string
+	// Preconfig is resolved with Flags, the environment and the locale. The
+	// default is preconfig.Python, except that it leaves the locale alone and is
+	// in UTF-8 mode unless Flags says otherwise.
+	Preconfig *preconfig.Config
 	// SwitchInterval is how long a thread may keep a GIL that others wait for.
 	// The default is 5 ms.
 	SwitchInterval time.Duration
@@ -59,6 +64,7 @@ type Runtime struct {
 	client *runtimeactor.Client
 	bare   *BareConfig // nil under CPython
 
+	preconfig        preconfig.Result
 	pendingConfig    PendingConfig
 	pending, signals *PendingQueue
 }
@@ -67,8 +73,23 @@ type Runtime struct {
 // Start waits for it, because its owner may no longer have it.
 var abandoned atomic.Pointer[Runtime]
 
-// Start starts a runtime. ctx bounds the start only. Any goroutine may call it.
+// Start returns an initialized runtime. ctx bounds the start only. Any goroutine may call it.
 func Start(ctx context.Context, cfg Config) (*Runtime, error) {
+	rt, err := New(ctx, cfg)
+	if err != nil {
+		return nil, err
+	}
+	if err := rt.Advance(ctx, Initialized); err != nil {
+		_ = rt.Close(ctx) // its error is the same one
+		return nil, err
+	}
+	return rt, nil
+}
+
+// New finds Python but does not start it, so that hooks can be added first.
+// [Runtime.Advance] starts it, and it is to be closed in any case. Any goroutine
+// may call it.
+func New(ctx context.Context, cfg Config) (*Runtime, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
@@ -82,13 +103,18 @@ func Start(ctx context.Context, cfg Config) (*Runtime, error) {
 		return nil, err
 	}
 	rt := &Runtime{pendingConfig: pending}
+	if rt.preconfig, err = resolvePreconfig(cfg); err != nil {
+		return nil, err
+	}
 	var eng engine.Engine
 	switch cfg.Engine {
 	case CPython:
 		if last := abandoned.Swap(nil); last != nil {
 			_ = last.Close(ctx) // if it is still there, the engine says so
 		}
-		eng, err = cpython.New(ctx, cpython.Config{Python: cfg.Python, Flags: slices.Clone(cfg.Flags), SwitchInterval: interval})
+		eng, err = cpython.New(ctx, cpython.Config{
+			Python: cfg.Python, Flags: slices.Clone(cfg.Flags), Preconfig: rt.preconfig.Config, SwitchInterval: interval,
+		})
 	case Bare:
 		eng, rt.bare = new(engine.Bare), &cfg.Bare
 	default:
@@ -98,18 +124,37 @@ func Start(ctx context.Context, cfg Config) (*Runtime, error) {
 		return nil, err
 	}
 	rt.client = runtimeactor.Spawn(eng, interval, log)
-	if err := rt.open(ctx); err != nil {
-		_ = rt.Close(ctx) // its error is the same one
+	if err := rt.openQueues(ctx); err != nil {
+		_ = rt.Close(ctx) // nothing has started
 		return nil, err
 	}
 	return rt, nil
 }
 
-func (rt *Runtime) open(ctx context.Context) (err error) {
-	main := rt.client.Main
-	if err := main.WaitOpen(ctx); err != nil {
-		return err
+func resolvePreconfig(cfg Config) (preconfig.Result, error) {
+	input := preconfig.Input{Argv: append([]string{"python"}, cfg.Flags...)}
+	if cfg.Preconfig != nil {
+		if cfg.Preconfig.ParseArgv == 0 && len(cfg.Flags) > 0 {
+			return preconfig.Result{}, errors.New("pyhost: Config.Flags is set, but Config.Preconfig has ParseArgv 0")
+		}
+		return cfg.Preconfig.Resolve(input)
 	}
+	pre := preconfig.Python()
+	pre.ConfigureLocale = 0
+	result, err := pre.Resolve(input)
+	if bad, ok := errors.AsType[*preconfig.Error](err); (ok && bad.Reason.Source == preconfig.FromArgument) ||
+		result.Reason("utf8_mode").Source == preconfig.FromArgument {
+		return result, err
+	}
+	pre.UTF8Mode = 1
+	return pre.Resolve(input)
+}
+
+// Preconfig returns the pre-configuration that the runtime starts with.
+func (rt *Runtime) Preconfig() preconfig.Result { return rt.preconfig }
+
+func (rt *Runtime) openQueues(ctx context.Context) (err error) {
+	main := rt.client.Main
 	if rt.pending, err = openQueue(ctx, main, messages.MainLane, rt.pendingConfig); err == nil {
 		rt.signals, err = openQueue(ctx, main, messages.SignalLane, rt.pendingConfig)
 	}
@@ -143,13 +188,17 @@ func (rt *Runtime) Interpreters(ctx context.Context) ([]*Interpreter, error) {
 // PyGILState_Ensure goes. While the goroutine holds that GIL, other
 // interpreters cannot start or import a C extension.
 func (rt *Runtime) Ensure(ctx context.Context) (*Thread, error) {
+	if rt.Phase() < CoreInitialized {
+		return nil, messages.NotRun(ErrNotInitialized)
+	}
 	return newThread(rt.client.Main.Ensure(ctx))
 }
 
 // Close refuses new work, waits for what was accepted, and finalizes in
 // CPython's order: the main interpreter's threads and atexit callbacks, the
-// other interpreters newest first, and then the main interpreter. It treats ctx
-// as [Interpreter.Close] does, and may be called again.
+// other interpreters newest first, the main interpreter, and the runtime's exit
+// hooks. It treats ctx as
+// [Interpreter.Close] does, and may be called again.
 func (rt *Runtime) Close(ctx context.Context) error {
 	err := rt.client.Close(ctx)
 	if rt.bare == nil && ctx.Err() != nil && errors.Is(err, ctx.Err()) {

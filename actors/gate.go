@@ -77,6 +77,9 @@ func (g *Gate) EnterN(ctx context.Context, n, limit int) (int, error) {
 	}
 }
 
+// Inside counts the callers that have not left.
+func (g *Gate) Inside() int { return int(g.word.Load() % shut) }
+
 // Leave undoes Enter.
 func (g *Gate) Leave() { g.LeaveN(1) }
 

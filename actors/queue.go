@@ -74,6 +74,12 @@ func (q *Queue) push(ctx, life context.Context, msg any) (uint64, error) {
 	return q.overflowed.Add(1), nil
 }
 
+// Len counts the requests that no worker has taken, some of whose callers may have left.
+func (q *Queue) Len() int {
+	taken := q.ring.head.Load()
+	return int(q.ring.tail.Load()-taken) + len(q.overflow)
+}
+
 // pushed counts the requests so far.
 func (q *Queue) pushed() uint64 { return q.ring.tail.Load() + q.overflowed.Load() }
 

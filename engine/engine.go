@@ -4,9 +4,16 @@ package engine
 
 // Engine makes interpreters. Any goroutine may use it, locked to its OS thread.
 type Engine interface {
-	// Initialize starts the runtime with the calling thread as its main thread.
-	// It returns the main interpreter's first thread, attached.
+	// Preinitialize makes the calling thread the main thread. Initialize or
+	// Abandon follows it there.
+	Preinitialize(host Host) error
+	// Abandon undoes Preinitialize.
+	Abandon() error
+	// Initialize starts the core, and returns the main interpreter's first
+	// thread, attached.
 	Initialize(b Breaker) (Thread, error)
+	// Finish completes the start. It is for that thread, attached.
+	Finish() error
 	// NewInterpreter returns a new interpreter's first thread, attached.
 	NewInterpreter(sharedGIL bool, b Breaker) (Thread, error)
 	// NativeLock reports whether Attach takes a lock that running code drops
@@ -15,6 +22,12 @@ type Engine interface {
 	// OSThread numbers the calling OS thread. A thread state may be reused
 	// wherever the number is the same.
 	OSThread() uint64
+	// Listen makes Host.Audit receive the named events, or with no names all, of
+	// one interpreter or of EveryInterpreter. It needs no locked OS thread.
+	Listen(interpreter int64, events []string)
+	// Inspect describes the interpreters, newest first. It takes no GIL, and
+	// needs no locked OS thread.
+	Inspect() ([]InterpreterState, error)
 }
 
 // Interpreter is one interpreter of an engine. Any goroutine may use it until
@@ -49,6 +62,16 @@ type Thread interface {
 	Ring() bool
 	// Relay delivers, from this attached thread, the rings that a Poll is in the way of.
 	Relay()
+	// SetTracer installs fn, or nothing, in the attached thread or in all of its
+	// interpreter's, present and future.
+	SetTracer(slot TraceSlot, all bool, fn Tracer) error
+	// Reset takes from the thread what its user installed, before the next one
+	// attaches. It needs no GIL.
+	Reset()
+	// Frames returns the attached thread's stack, innermost last.
+	Frames() []Frame
+	// Handled returns the exception that the attached thread is handling, or nil.
+	Handled() error
 	// Delete destroys the attached thread state and drops the native lock.
 	Delete()
 	// Discard destroys the idle thread state from another thread, which is
@@ -72,6 +95,11 @@ type Breaker interface {
 	Poll()
 	// Postpone asks for another ring soon, because this is no place to raise.
 	Postpone()
+	// Lend runs a callback on the thread itself, in the middle of guest code.
+	Lend(fn Callback) error
+	// Adopt returns the Breaker for one callback on a thread that guest code
+	// started in the same interpreter.
+	Adopt(native Thread) Breaker
 }
 
 // Signal is what an engine raises in running code. It is a plain value.
@@ -115,6 +143,9 @@ type Request struct {
 type Raised struct {
 	// Description is the exception and its chain, encoded like a result.
 	Description []byte
+	// Origins has, for each exception of the chain, the Go error that it was
+	// raised for, or nil.
+	Origins []error
 }
 
 func (*Raised) Error() string { return "exception in guest code" }

@@ -24,9 +24,13 @@ type Client struct {
 	home    *threadactor.Home
 	gate    *actors.Gate
 	queue   *actors.Queue
+	first   *threadactor.Thread
 	open    chan struct{}
 	outcome *actors.Outcome
 	endErr  error
+	// present ends when the actor is gone.
+	present context.Context
+	gone    context.CancelCauseFunc
 	// queues is complete before the client is shared.
 	queues []*Queue
 	// endLease is nil unless the client came from Lease.
@@ -36,7 +40,7 @@ type Client struct {
 // Lease returns a client whose Close leaves the interpreter running, and then
 // calls vacate.
 func (c *Client) Lease(vacate func()) *Client {
-	lease := &Client{home: c.home, gate: c.gate.Inner(), queue: c.queue, open: c.open, outcome: actors.NewOutcome()}
+	lease := &Client{home: c.home, gate: c.gate.Inner(), queue: c.queue, open: c.open, outcome: actors.NewOutcome(), present: c.present, first: c.first}
 	lease.endLease = sync.OnceFunc(func() {
 		for _, q := range lease.queues {
 			q.shut()
@@ -54,12 +58,16 @@ func (c *Client) Lease(vacate func()) *Client {
 // Home returns what the interpreter's threads share.
 func (c *Client) Home() *threadactor.Home { return c.home }
 
+// FirstThread returns the id of the thread that made the interpreter, or 0 before it has.
+func (c *Client) FirstThread() uint64 { return c.first.ID() }
+
 // Send posts a message to the interpreter actor.
 func (c *Client) Send(msg any) { c.home.Actor.Send(msg) }
 
 // Ended answers Close, and returns the answer. Only the runtime actor calls it,
 // once the interpreter actor is gone.
 func (c *Client) Ended() error {
+	c.gone(messages.ErrClosed)
 	c.outcome.End(c.endErr)
 	return c.endErr
 }
@@ -109,6 +117,24 @@ func (c *Client) Interrupt(ctx context.Context, thread uint64, class string) err
 		case <-again.C:
 		}
 	}
+}
+
+// WhileOpen calls fn, unless the interpreter is closing, and keeps it from ending meanwhile.
+func (c *Client) WhileOpen(ctx context.Context, fn func() error) error {
+	if err := c.gate.Enter(ctx); err != nil {
+		return err
+	}
+	defer c.gate.Leave()
+	return fn()
+}
+
+// AtExit registers a hook that runs after guest code's own.
+func (c *Client) AtExit(ctx context.Context, hook engine.Callback) error {
+	return c.WhileOpen(ctx, func() error {
+		req := messages.AtExit{Hook: hook, Reply: make(chan error, 1)}
+		c.Send(req)
+		return <-req.Reply // at once: the actor never blocks, and the gate keeps it alive
+	})
 }
 
 // StartClose begins to close without waiting.

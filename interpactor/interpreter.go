@@ -60,6 +60,7 @@ func Spawn(parent actor.Context, cfg Config) *Client {
 		home: home, gate: gate, queue: cfg.System.NewQueue(),
 		open: make(chan struct{}), outcome: actors.NewOutcome(),
 	}
+	in.client.present, in.client.gone = context.WithCancelCause(context.Background())
 	if cfg.ShareWith != nil {
 		home.GIL = cfg.ShareWith.home.GIL
 	} else {
@@ -92,6 +93,8 @@ func (in *interpreter) Receive(ctx actor.Context) {
 	case messages.OpenQueue:
 		defer close(msg.Reply)
 		in.openQueue(ctx, msg.Queue.(*Queue))
+	case messages.Inspect:
+		msg.Reply <- in.inspect()
 	case messages.Resize:
 		if in.stage == messages.Open && !in.stepping {
 			in.resize(ctx, msg.Threads)
@@ -111,7 +114,8 @@ func (in *interpreter) start(ctx actor.Context) {
 		in.gil.probe = func() bool { return in.probe(ctx) }
 	}
 	in.stepping = true
-	in.workers = append(in.workers, threadactor.SpawnWorker(ctx, in.home, in.client.queue, in.create))
+	in.client.first = threadactor.SpawnWorker(ctx, in.home, in.client.queue, in.create)
+	in.workers = append(in.workers, in.client.first)
 }
 
 func (in *interpreter) resize(ctx actor.Context, threads int) {
@@ -128,7 +132,7 @@ func (in *interpreter) openQueue(ctx actor.Context, q *Queue) {
 	in.home.System.SpawnInline(ctx, &queueActor{Queue: q})
 	in.queues[q.lane] = q
 	in.home.Queues[q.lane].Store(&q.Queue)
-	if in.until > messages.Open {
+	if in.until > messages.Open || in.stage > messages.Open {
 		q.shut()
 	}
 }

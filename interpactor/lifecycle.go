@@ -3,11 +3,13 @@ package interpactor
 import (
 	"errors"
 	"fmt"
+	"math"
 	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
 
 	"github.com/pyhost/pyhost/actors"
+	"github.com/pyhost/pyhost/engine"
 	"github.com/pyhost/pyhost/messages"
 	"github.com/pyhost/pyhost/threadactor"
 )
@@ -24,6 +26,8 @@ type closer struct {
 	aborted bool
 	overdue *time.Timer
 	err     error
+
+	exitHooks []engine.Callback
 }
 
 func (in *interpreter) receiveLifecycle(ctx actor.Context) {
@@ -39,6 +43,11 @@ func (in *interpreter) receiveLifecycle(ctx actor.Context) {
 		in.abort(ctx, msg.Cause)
 		in.err = errors.Join(in.err, msg.Cause)
 		in.runtime.Send(messages.Progress{Interpreter: ctx.Self(), Stage: in.stage, Failure: msg.Cause})
+	case messages.AtExit:
+		in.exitHooks = append(in.exitHooks, msg.Hook)
+		msg.Reply <- nil
+	case messages.Finish:
+		in.workers[0].Send(msg)
 	case messages.GateEmpty:
 		in.drain(ctx)
 	case messages.Stepped:
@@ -59,8 +68,10 @@ func (in *interpreter) receiveLifecycle(ctx actor.Context) {
 }
 
 func (in *interpreter) opened(msg messages.Stepped) {
-	if msg.Err != nil {
-		in.stage = messages.Exited // nothing is left to do but end
+	if msg.Interpreter == nil {
+		in.stage = messages.Finished // nothing is left to do but end
+		in.client.gate.Abort(messages.ErrClosed)
+		in.shutQueues()
 		return
 	}
 	in.home.Native = msg.Interpreter
@@ -73,7 +84,7 @@ func (in *interpreter) opened(msg messages.Stepped) {
 // advance finishes the current step if it is done, and starts the next if asked.
 func (in *interpreter) advance(ctx actor.Context) {
 	if in.stepping {
-		if !in.stepped || len(ctx.Children()) > in.threadsAt(in.stage+1) {
+		if !in.stepped || len(ctx.Children()) > childrenAt(in.stage+1) {
 			return
 		}
 		in.stage++
@@ -95,21 +106,30 @@ func (in *interpreter) advance(ctx actor.Context) {
 	}
 	if in.stage == messages.Open {
 		in.client.gate.Shut(func() { in.home.Actor.Send(messages.GateEmpty{}) })
-		for _, q := range in.queues {
-			if q != nil {
-				q.shut()
-			}
-		}
+		in.shutQueues()
 	} else {
-		in.workers[0].Send(messages.Step{Stage: in.stage + 1})
+		in.workers[0].Send(messages.Step{Stage: in.stage + 1, Hooks: in.exitHooks})
 	}
 }
 
-func (*interpreter) threadsAt(stage messages.Stage) int {
-	if stage == messages.Ended {
-		return 0
+func (in *interpreter) shutQueues() {
+	for _, q := range in.queues {
+		if q != nil {
+			q.shut()
+		}
 	}
-	return 1
+}
+
+// childrenAt is how many actors an interpreter may have at a stage.
+func childrenAt(stage messages.Stage) int {
+	switch stage {
+	case messages.Open:
+		return math.MaxInt
+	case messages.Ended:
+		return 0
+	default:
+		return 1
+	}
 }
 
 // drain retires all threads but the first. Any call that is still running has
@@ -129,7 +149,7 @@ func (in *interpreter) drain(ctx actor.Context) {
 // reachable reports whether the engine's interpreter exists, and will until the
 // current message has been handled.
 func (in *interpreter) reachable() bool {
-	ending := in.stage == messages.Ended || (in.stage == messages.Exited && in.stepping)
+	ending := in.stage == messages.Ended || (in.stage == messages.Finished && in.stepping)
 	return in.home.Native != nil && !ending
 }
 

@@ -15,6 +15,7 @@ var (
 	ErrFailed         = errors.New("pyhost: internal failure")
 	ErrStuck          = errors.New("pyhost: threads did not stop")
 	ErrWrongGoroutine = errors.New("pyhost: Thread used from another goroutine than the one it belongs to")
+	ErrNotInitialized = errors.New("pyhost: the runtime is not initialized that far")
 	ErrReleased       = errors.New("pyhost: Thread used after its release")
 )
 

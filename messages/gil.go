@@ -20,12 +20,15 @@ package messages
 //   - Drop is rung once a waiter has seen no grant for one switch interval, and
 //     at once while an impatient waiter is on deck behind other threads.
 
-// Waiter is a place in the GIL's queue. It is immutable, and is not reused
-// after Withdraw.
+import "sync/atomic"
+
+// Waiter is a place in the GIL's queue. It is not reused after Withdraw.
 type Waiter struct {
 	// Patient waiters may block on the native lock, which they cannot leave.
 	Patient bool
 	Granted chan struct{}
+	// Goroutine is the id of the one that waits.
+	Goroutine atomic.Int64
 }
 
 // NewWaiter returns a Waiter with room for its grant. Any goroutine may call it.

@@ -2,9 +2,9 @@ package messages
 
 // The lifecycle protocol. An interpreter goes through these stages:
 //
-//	Starting ─▶ Open ─▶ Drained ─▶ Exited ─▶ Ended
-//	                  no calls,   threads joined,  thread states and
-//	                  no guests   atexit run       interpreter destroyed
+//	Starting ─▶ Open ─▶ Drained ───▶ Exited ───────▶ Finished ───▶ Ended
+//	                    no calls,    threads joined,  Go's exit     interpreter
+//	                    no guests    atexit run       hooks run     destroyed
 //
 // Close names the stage to advance to. The runtime closes in CPython's order:
 // all to Drained, main to Exited, the others to Ended newest first, then main.
@@ -31,6 +31,7 @@ const (
 	Open
 	Drained
 	Exited
+	Finished
 	Ended
 )
 
@@ -76,6 +77,11 @@ type (
 	Failed struct{ Cause error }
 	// Resize sets the number of worker threads.
 	Resize struct{ Threads int }
+	// AtExit registers an exit hook with an interpreter actor or the runtime actor.
+	AtExit struct {
+		Hook  engine.Callback
+		Reply chan error
+	}
 	// GateEmpty says that the last caller has left a closing interpreter.
 	GateEmpty struct{}
 	// Overdue comes from the timer that bounds the step after Stage.
@@ -89,8 +95,11 @@ type (
 		Stage Stage
 		// Guests are to be retired first.
 		Guests []Thread
+		// Hooks are to be run last first.
+		Hooks []engine.Callback
 	}
-	// Stepped answers Step, and reports the first thread's start as Open.
+	// Stepped answers Step. It also reports the first thread's start, with no
+	// Interpreter if that failed or was called off.
 	Stepped struct {
 		Interpreter engine.Interpreter
 		Err         error

@@ -1,9 +1,11 @@
 package runtimeactor
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/pyhost/pyhost/actors"
@@ -19,18 +21,26 @@ type Client struct {
 	// Main is the main interpreter, which Runtime.Ensure enters.
 	Main *interpactor.Client
 
-	actor   actors.Ref
-	life    context.Context
-	outcome *actors.Outcome
+	actor actors.Ref
+	// life ends when the runtime is aborted, and present when the actor is gone.
+	life, present context.Context
+	outcome       *actors.Outcome
+	engine        engine.Engine
+
+	// The actor publishes these for those who cannot wait for a reply.
+	phase atomic.Pointer[phaseNode]
+	hooks atomic.Pointer[messages.Hooks]
 }
 
-// Spawn starts a runtime on eng. It is ready once Main is open, and is to be
-// closed in any case.
+// Spawn returns an uninitialized runtime on eng. It is to be closed in any case.
 func Spawn(eng engine.Engine, switchInterval time.Duration, log *slog.Logger) *Client {
 	r := &runtime{engine: eng, interval: switchInterval, byID: map[string]*member{}, pauses: map[*messages.PauseToken]struct{}{}}
-	c := &Client{System: actors.NewSystem(log), outcome: actors.NewOutcome()}
-	r.client = c
+	c := &Client{System: actors.NewSystem(log), outcome: actors.NewOutcome(), engine: eng}
+	c.phase.Store(&phaseNode{over: make(chan struct{})})
+	c.hooks.Store(new(messages.Hooks))
+	r.client, r.goAhead = c, make(chan struct{}, 1)
 	c.life, r.endLife = context.WithCancelCause(context.Background())
+	c.present, r.gone = context.WithCancelCause(context.Background())
 	c.actor = c.System.SpawnRoot(r)
 	return c
 }
@@ -71,6 +81,23 @@ func (c *Client) List(ctx context.Context) ([]any, error) {
 	req := messages.List{Reply: make(chan []any, 1)}
 	c.Send(req)
 	return actors.Await(ctx, c.life, req.Reply)
+}
+
+// AtExit registers a hook that runs once the engine is gone.
+func (c *Client) AtExit(ctx context.Context, hook engine.Callback) error {
+	req := messages.AtExit{Hook: hook, Reply: make(chan error, 1)}
+	return c.ask(ctx, req, req.Reply)
+}
+
+// ask sends a request that changes something. It does not leave without the
+// answer, which comes at once.
+func (c *Client) ask(ctx context.Context, req any, reply chan error) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	c.Send(req)
+	refusal, err := actors.Await(context.Background(), c.life, reply)
+	return cmp.Or(refusal, err)
 }
 
 // Pause stops every interpreter until resume is called.

@@ -7,7 +7,9 @@ import (
 	"github.com/asynkron/protoactor-go/actor"
 
 	"github.com/pyhost/pyhost/actors"
+	"github.com/pyhost/pyhost/engine"
 	"github.com/pyhost/pyhost/messages"
+	"github.com/pyhost/pyhost/threadactor"
 )
 
 func (r *runtime) receiveLifecycle(ctx actor.Context) {
@@ -20,13 +22,26 @@ func (r *runtime) receiveLifecycle(ctx actor.Context) {
 		r.err = errors.Join(r.err, msg.Cause)
 		r.abort(msg.Cause)
 	case messages.Progress:
-		r.progress(msg)
+		r.progress(ctx, msg)
+	case messages.Advance:
+		r.wanted = max(r.wanted, msg.Phase)
+		r.proceed(ctx)
+	case messages.Reached:
+		r.reached(ctx, msg)
+	case messages.AtExit:
+		if r.closing {
+			msg.Reply <- messages.ErrClosed
+			return
+		}
+		r.exitHooks = append(r.exitHooks, msg.Hook)
+		msg.Reply <- nil
 	case *actor.Terminated:
 		r.remove(ctx, r.byID[msg.Who.Id])
 		delete(r.byID, msg.Who.Id)
 	case *actor.Stopped:
 		r.endLife(messages.ErrClosed)
-		r.client.outcome.End(r.err)
+		r.gone(messages.ErrClosed)
+		go r.exit()
 		return
 	default:
 		actors.Unhandled(msg)
@@ -37,6 +52,16 @@ func (r *runtime) receiveLifecycle(ctx actor.Context) {
 	}
 }
 
+// exit runs outside the stopped actor, because the hooks are user code.
+func (r *runtime) exit() {
+	defer func() {
+		r.client.hooks.Store(new(messages.Hooks))
+		r.client.enter(messages.Finalized)
+		r.client.outcome.End(r.err)
+	}()
+	threadactor.RunExitHooks(r.exitHooks, &r.err, func(hook engine.Callback) error { return hook(nil) })
+}
+
 func (r *runtime) abort(cause error) {
 	r.endLife(cause)
 	r.closing = true
@@ -45,10 +70,12 @@ func (r *runtime) abort(cause error) {
 	}
 }
 
-func (r *runtime) progress(p messages.Progress) {
+func (r *runtime) progress(ctx actor.Context, p messages.Progress) {
 	m := r.byID[p.Interpreter.Id]
 	m.Progress = p
 	switch {
+	case p.Failure == nil && m == r.main && p.Stage == messages.Open:
+		r.reached(ctx, messages.Reached{Phase: messages.CoreInitialized})
 	case p.Failure == nil:
 	case m == r.main:
 		r.abort(p.Failure)
@@ -63,6 +90,7 @@ func (r *runtime) remove(ctx actor.Context, m *member) {
 		r.err = errors.Join(r.err, err)
 	}
 	m.Stage, m.Stuck = messages.Ended, nil
+	r.dropHooks(m)
 	r.subs = slices.DeleteFunc(r.subs, func(other *member) bool { return other == m })
 	if m == r.main {
 		ctx.Stop(ctx.Self())
@@ -81,6 +109,10 @@ func (m *member) ask(stage messages.Stage) bool {
 // finalize takes the next step in CPython's order. It passes over a stuck
 // interpreter, so that the others still run their exit handlers.
 func (r *runtime) finalize() {
+	if r.goAhead != nil {
+		close(r.goAhead)
+		r.goAhead = nil
+	}
 	drained := true
 	for _, m := range r.members() {
 		drained = m.ask(messages.Drained) && drained
@@ -96,7 +128,8 @@ func (r *runtime) finalize() {
 		}
 		stuck = append(stuck, m.Stuck)
 	}
-	if len(r.subs) == 0 {
+	if len(r.subs) == 0 && r.main.Stage < messages.Ended {
+		r.client.enter(messages.Finalizing)
 		r.main.ask(messages.Ended)
 	}
 	if err := errors.Join(append(stuck, r.main.Stuck)...); err != nil {

@@ -1,5 +1,6 @@
-// Package runtimeactor is the process-wide state: the main interpreter with the
-// main thread, the list of interpreters, and the order of finalization.
+// Package runtimeactor is the process-wide state: the phases, the main
+// interpreter with the main thread, the list of interpreters, the hooks, and the
+// order of finalization.
 package runtimeactor
 
 import (
@@ -33,7 +34,8 @@ type runtime struct {
 	client   *Client
 	engine   engine.Engine
 	interval time.Duration
-	endLife  context.CancelCauseFunc
+
+	endLife, gone context.CancelCauseFunc
 
 	main       *member
 	mainLeased bool
@@ -42,6 +44,13 @@ type runtime struct {
 
 	pauses map[*messages.PauseToken]struct{}
 
+	// wanted is the furthest phase that has been asked for, and begun the
+	// furthest that the main thread has been told to reach.
+	wanted, begun messages.Phase
+	// goAhead lets the main thread take its next step. Closing it calls the start off.
+	goAhead   chan struct{}
+	exitHooks []engine.Callback
+
 	closing bool
 	err     error
 }
@@ -49,7 +58,7 @@ type runtime struct {
 func (r *runtime) Receive(ctx actor.Context) {
 	switch msg := ctx.Message().(type) {
 	case *actor.Started:
-		r.main = r.spawn(ctx, r.engine.Initialize, nil)
+		r.main = r.spawn(ctx, r.boot(actors.Self(ctx), r.goAhead), nil)
 		r.client.Main = r.main.client
 	case messages.Create:
 		client, err := r.create(ctx, msg)
@@ -62,13 +71,13 @@ func (r *runtime) Receive(ctx actor.Context) {
 		r.mainLeased, r.main.handle = false, nil
 	case messages.List:
 		msg.Reply <- r.handles()
+	case messages.Members:
+		msg.Reply <- r.clients()
+	case messages.SetHooks:
+		msg.Reply <- r.setHooks(msg)
 	case messages.PauseAll:
 		r.pauses[msg.Token] = struct{}{}
-		var clients []any
-		for _, m := range r.members() {
-			clients = append(clients, m.client)
-		}
-		msg.Reply <- clients
+		msg.Reply <- r.clients()
 	case messages.Resume:
 		delete(r.pauses, msg.Token)
 		for _, m := range r.members() {
@@ -83,6 +92,8 @@ func (r *runtime) create(ctx actor.Context, req messages.Create) (*interpactor.C
 	switch {
 	case r.closing:
 		return nil, messages.ErrClosed
+	case r.client.Phase() < messages.Initialized:
+		return nil, messages.ErrNotInitialized
 	case req.Main && r.mainLeased:
 		return nil, errMainInUse
 	case req.Main:
@@ -122,6 +133,14 @@ func (r *runtime) members() []*member {
 	all := append([]*member{r.main}, r.subs...)
 	slices.Reverse(all)
 	return all
+}
+
+func (r *runtime) clients() []any {
+	var clients []any
+	for _, m := range r.members() {
+		clients = append(clients, m.client)
+	}
+	return clients
 }
 
 func (r *runtime) handles() []any {

@@ -36,7 +36,7 @@ func TestAPanicFailsEverythingInFlight(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				ctx, log := t.Context(), new(bytes.Buffer)
 				rt := Spawn(new(engine.Bare), time.Hour, slog.New(slog.NewTextHandler(log, nil)))
-				require.NoError(t, rt.Main.WaitOpen(ctx))
+				require.NoError(t, rt.Advance(ctx, messages.Initialized))
 				in, err := rt.Create(ctx, messages.Create{})
 				require.NoError(t, err)
 				neighbour, err := rt.Create(ctx, messages.Create{})
@@ -103,7 +103,7 @@ func TestAnInterpreterThatCannotStartLeavesNothing(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		ctx := t.Context()
 		rt := Spawn(new(brokenEngine), time.Hour, slog.New(slog.DiscardHandler))
-		require.NoError(t, rt.Main.WaitOpen(ctx))
+		require.NoError(t, rt.Advance(ctx, messages.Initialized))
 		_, err := rt.Create(ctx, messages.Create{})
 		assert.ErrorIs(t, err, assert.AnError)
 		_, err = rt.Create(ctx, messages.Create{SharedGIL: true})

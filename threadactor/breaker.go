@@ -168,7 +168,7 @@ func (t *Thread) checkpoint(ctx context.Context) error {
 		return err
 	}
 	t.serveLanes(ctx, false)
-	if t.home.Engine.NativeLock() && t.home.GIL.Bell.Load() == messages.Unwanted && !t.nested {
+	if t.home.Engine.NativeLock() && (t.unseen || t.home.GIL.Bell.Load() == messages.Unwanted) && !t.nested {
 		// Threads that Python started wait for the native lock unseen.
 		t.release()
 		if err := t.acquire(ctx); err != nil {

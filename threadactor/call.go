@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/pyhost/pyhost/actors"
+	"github.com/pyhost/pyhost/engine"
 	"github.com/pyhost/pyhost/messages"
 )
 
@@ -51,8 +52,8 @@ func (h *Home) Submit(ctx context.Context, gate *actors.Gate, queue *actors.Queu
 	if top == nil {
 		return h.submit(ctx, gate, queue, c)
 	}
-	if e := top.find(h); e != nil && e.thread.guest == nil {
-		return e.Run(ctx, c) // a worker would be waiting for itself
+	if e := top.find(h); e != nil && (e.thread.guest == nil || e.thread.callbacks > 0) {
+		return e.Run(ctx, c) // a worker could be waiting for this very thread
 	}
 	return top.AllowThreads(ctx, func() error { return h.submit(ctx, gate, queue, c) })
 }
@@ -81,7 +82,7 @@ func (t *Thread) execute(ctx context.Context, c *messages.Call) error {
 }
 
 // runFunc lends the thread to fn.
-func (t *Thread) runFunc(ctx context.Context, fn func(entry any) error) (err error) {
+func (t *Thread) runFunc(ctx context.Context, fn engine.Callback) (err error) {
 	b := &t.breaker
 	b.scopes = append(b.scopes, ctx)
 	stop := context.AfterFunc(ctx, t.requestRing)

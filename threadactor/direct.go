@@ -3,6 +3,7 @@ package threadactor
 import (
 	"context"
 
+	"github.com/pyhost/pyhost/engine"
 	"github.com/pyhost/pyhost/messages"
 )
 
@@ -35,6 +36,9 @@ func (e *Entry) Run(ctx context.Context, c *Call) error {
 	if !t.held {
 		return e.withGIL(ctx, func() error { return e.Run(ctx, c) })
 	}
+	if t.breaker.running != nil {
+		return t.aside(func() error { return e.Run(ctx, c) })
+	}
 	t.watch(ctx)
 	err := t.execute(ctx, &c.Call)
 	if t.inPass { // it is bounded, and a drop request comes after it
@@ -48,7 +52,7 @@ func (e *Entry) Run(ctx context.Context, c *Call) error {
 
 // withGIL calls fn with e's thread, which does not hold its GIL, holding it.
 func (e *Entry) withGIL(ctx context.Context, fn func() error) (err error) {
-	if topOf(e.owner) == e && e.wantsGIL() {
+	if e.stack.top == e && e.wantsGIL() {
 		if err := e.resume(ctx); err != nil {
 			return messages.NotRun(err)
 		}
@@ -71,10 +75,24 @@ func (e *Entry) Checkpoint(ctx context.Context) error {
 	if err := e.Check(); err != nil {
 		return err
 	}
-	if !e.thread.held {
-		return e.withGIL(ctx, func() error { return e.thread.checkpoint(ctx) })
+	if t := e.thread; t.held && t.breaker.running == nil {
+		return t.checkpoint(ctx)
 	}
-	return e.thread.checkpoint(ctx)
+	return e.WithNative(ctx, func(engine.Thread) error { return e.thread.checkpoint(ctx) })
+}
+
+// WithNative calls fn with e's thread state, attached.
+func (e *Entry) WithNative(ctx context.Context, fn func(engine.Thread) error) error {
+	switch t := e.thread; {
+	case e.Check() != nil:
+		return messages.NotRun(e.Check())
+	case !t.held:
+		return e.withGIL(ctx, func() error { return e.WithNative(ctx, fn) })
+	case t.breaker.running != nil:
+		return t.aside(func() error { return fn(t.native) })
+	default:
+		return fn(t.native)
+	}
 }
 
 // AllowThreads calls fn without the GIL that e's goroutine holds, if any, and
@@ -83,9 +101,12 @@ func (e *Entry) AllowThreads(ctx context.Context, fn func() error) error {
 	if err := e.Check(); err != nil {
 		return messages.NotRun(err)
 	}
-	err := topOf(e.owner).allow(fn)
+	if e.stack.top.sealed {
+		return errSealed
+	}
+	err := e.stack.top.allow(fn)
 	// fn may have changed the stack.
-	if top := topOf(e.owner); top != nil && top.wantsGIL() {
+	if top := e.stack.top; top != nil && top.wantsGIL() {
 		if lost := top.resume(ctx); lost != nil && err == nil {
 			return messages.MayHaveRun(lost)
 		}

@@ -3,7 +3,6 @@ package threadactor
 import (
 	"context"
 	"errors"
-	"sync"
 
 	"github.com/petermattis/goid"
 
@@ -18,29 +17,20 @@ import (
 // Any goroutine may call its methods, but only its owner gets past an error.
 type Entry struct {
 	owner  int64
+	stack  *stack
 	thread *Thread
 	outer  *Entry
 	// resumeOuter says that outer held its GIL when this entry was made.
 	resumeOuter bool
 	lent        bool
 	released    bool
+	// sealed entries stand for a callback that has no thread to lend.
+	sealed bool
 	// allowing counts the AllowThreads calls in progress.
 	allowing int
 }
 
-// tops maps a goroutine's id to its top Entry.
-var tops sync.Map
-
 var errLent = errors.New("pyhost: a Thread cannot be released by the function that it is lent to")
-
-// Current returns the calling goroutine's top entry, or nil.
-func Current() *Entry { return topOf(goid.Get()) }
-
-func topOf(goroutine int64) *Entry {
-	top, _ := tops.Load(goroutine)
-	e, _ := top.(*Entry)
-	return e
-}
 
 // find returns the nearest entry, from e outwards, that belongs to home.
 func (e *Entry) find(home *Home) *Entry {
@@ -65,10 +55,8 @@ func (h *Home) Held() bool {
 	return top != nil && top.thread.home == h && top.thread.held
 }
 
-func newEntry() *Entry {
-	id := goid.Get()
-	outer := topOf(id)
-	return &Entry{owner: id, outer: outer, resumeOuter: outer != nil && outer.wantsGIL()}
+func (s *stack) newEntry() *Entry {
+	return &Entry{owner: s.owner, stack: s, outer: s.top, resumeOuter: s.top != nil && s.top.wantsGIL()}
 }
 
 // wantsGIL is for the top entry. It can be true without the GIL being held,
@@ -77,13 +65,17 @@ func (e *Entry) wantsGIL() bool { return e.allowing == 0 }
 
 func (e *Entry) push(t *Thread) {
 	e.thread = t
-	t.depth++
-	tops.Store(e.owner, e)
+	t.stack = e.stack
+	t.depth.Add(1)
+	e.stack.setTop(e)
 }
 
 // Ensure makes the calling goroutine a thread of h that holds the GIL.
 func (h *Home) Ensure(ctx context.Context, gate *actors.Gate) (*Entry, error) {
-	e := newEntry()
+	e := ownStack().newEntry()
+	if e.outer != nil && e.outer.sealed {
+		return nil, errSealed
+	}
 	var t *Thread
 	if nested := e.outer.find(h); nested != nil {
 		t = nested.thread
@@ -114,7 +106,7 @@ func (h *Home) Ensure(ctx context.Context, gate *actors.Gate) (*Entry, error) {
 
 // lend makes an entry for t, which the calling goroutine is running.
 func lend(t *Thread) *Entry {
-	e := newEntry()
+	e := t.stack.newEntry()
 	e.lent = true
 	e.push(t)
 	return e
@@ -122,7 +114,7 @@ func lend(t *Thread) *Entry {
 
 // revoke ends a loan, and whatever the borrower forgot to release.
 func (e *Entry) revoke() {
-	for top := topOf(e.owner); !e.released; top = top.outer {
+	for top := e.stack.top; !e.released; top = top.outer {
 		top.pop()
 	}
 }
@@ -143,7 +135,7 @@ func (e *Entry) Depth() int {
 	if e.Check() != nil {
 		return 0
 	}
-	return e.thread.depth
+	return int(e.thread.depth.Load())
 }
 
 // Release undoes Ensure.
@@ -153,9 +145,9 @@ func (e *Entry) release(ctx context.Context) error {
 	if err := e.Check(); err != nil {
 		return err
 	}
-	inner := topOf(e.owner)
+	inner := e.stack.top
 	for above := inner; above != e.outer; above = above.outer {
-		if above.lent && above.thread == e.thread {
+		if above.sealed || (above.lent && above.thread == e.thread) {
 			return errLent
 		}
 	}
@@ -176,11 +168,7 @@ func (e *Entry) release(ctx context.Context) error {
 
 // pop removes the top entry. Its GIL stays held only if the same thread goes on.
 func (e *Entry) pop() {
-	if e.outer == nil {
-		tops.Delete(e.owner)
-	} else {
-		tops.Store(e.owner, e.outer)
-	}
+	e.stack.setTop(e.outer)
 	continues := e.lent || (e.resumeOuter && e.outer.thread == e.thread)
 	if !continues {
 		e.thread.release()
@@ -191,7 +179,7 @@ func (e *Entry) pop() {
 func (e *Entry) close() {
 	e.released = true
 	t := e.thread
-	if t.depth--; t.depth == 0 && t.guest != nil {
+	if t.depth.Add(-1) == 0 && t.guest != nil {
 		t.guest.leave()
 	}
 }

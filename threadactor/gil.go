@@ -3,12 +3,15 @@ package threadactor
 import (
 	"context"
 
+	"github.com/petermattis/goid"
+
 	"github.com/pyhost/pyhost/actors"
 	"github.com/pyhost/pyhost/messages"
 )
 
 // await waits until w is on deck. After an error w must not be used again.
 func (g GIL) await(ctx, life context.Context, w *messages.Waiter) error {
+	w.Goroutine.Store(goid.Get())
 	g.Actor.Send(messages.Acquire{Waiter: w})
 	_, err := actors.Await(ctx, life, w.Granted)
 	if err != nil {
@@ -19,6 +22,11 @@ func (g GIL) await(ctx, life context.Context, w *messages.Waiter) error {
 
 // acquire takes the GIL, unless ctx ends or the thread's work is aborted first.
 func (t *Thread) acquire(ctx context.Context) error {
+	if t.unseen {
+		t.native.Attach()
+		t.held = true
+		return nil
+	}
 	w := t.waiter
 	if w == nil {
 		w = messages.NewWaiter(false)
@@ -51,13 +59,14 @@ func (t *Thread) release() {
 }
 
 func (t *Thread) detached() {
-	t.held = false
-	t.home.GIL.Actor.Send(messages.Release{})
+	if t.held = false; !t.unseen {
+		t.home.GIL.Actor.Send(messages.Release{})
+	}
 }
 
 // yieldIfAsked honours a drop request by going to the back of the queue.
 func (t *Thread) yieldIfAsked(ctx context.Context) error {
-	if t.home.GIL.Bell.Load() < messages.Drop || !t.held || t.nested { // the engine's callback must not park
+	if t.home.GIL.Bell.Load() < messages.Drop || !t.held || t.nested || t.unseen { // the engine's callbacks must not park
 		return nil
 	}
 	t.release()

@@ -23,7 +23,7 @@ type Guest struct {
 
 // SpawnGuest starts a guest. Only the interpreter actor calls it.
 func SpawnGuest(parent actor.Context, home *Home, osThread uint64) *Guest {
-	g := &Guest{Thread: Thread{home: home}, OSThread: osThread}
+	g := &Guest{Thread: Thread{home: home, role: Visitor}, OSThread: osThread}
 	g.guest = g
 	g.ref = home.System.SpawnInline(parent, g)
 	return g
@@ -117,6 +117,7 @@ func (g *Guest) ensureBound() error {
 
 // leave undoes admit.
 func (g *Guest) leave() {
+	g.native.Reset()
 	g.release()
 	home, gate := g.home, g.gate
 	home.Actor.Send(messages.Unclaim{Guest: g})

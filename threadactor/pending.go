@@ -15,7 +15,7 @@ import (
 // passFor is how long a pass goes on starting calls.
 const passFor = 200 * time.Microsecond
 
-var errGoexit = fmt.Errorf("%w: a pending call ended by runtime.Goexit in the middle of Python code", messages.ErrFailed)
+var errGoexit = fmt.Errorf("%w: Go code ended by runtime.Goexit in the middle of Python code", messages.ErrFailed)
 
 // Queue is the side of a pending-call queue that threads see. Any goroutine may
 // use it.
@@ -126,8 +126,8 @@ func (t *Thread) runPass(interrupted context.Context, q *Queue, pass *messages.P
 		t.breaker.rung.Store(true) // a ring for the interrupted work may have been spent on the pass
 	}()
 
-	handle, depth := q.Handle(e), t.depth
-	for t.held && t.depth == depth && t.life.Err() == nil && int(pass.Next.Load()) < len(pass.Calls) {
+	handle, depth := q.Handle(e), t.depth.Load()
+	for t.held && t.depth.Load() == depth && t.life.Err() == nil && int(pass.Next.Load()) < len(pass.Calls) {
 		next := int(pass.Next.Add(1)) - 1
 		if next >= len(pass.Calls) {
 			break // an abort has taken the rest
@@ -163,8 +163,10 @@ func panicked(reason any) error {
 // regainGIL has no context: the interrupted code cannot go on without it.
 func (t *Thread) regainGIL() {
 	if !t.held {
+		life := t.life
 		t.life = context.Background()
 		_ = t.acquire(t.life)
+		t.life = life
 	}
 }
 

@@ -67,7 +67,9 @@ type Thread struct {
 	held   bool
 	waiter *messages.Waiter
 	// depth is the gilstate counter: the entries that are open on this thread.
-	depth int
+	depth atomic.Int32
+	// stack is that of the goroutine that runs the thread.
+	stack *stack
 	// guest is the actor that this is part of, and nil in a worker.
 	guest *Guest
 	// life ends when the work on this thread is aborted.
@@ -79,10 +81,29 @@ type Thread struct {
 	// interrupted a request in the engine.
 	inPass, nested bool
 	summoned       atomic.Bool
+	// callbacks counts those in progress. Meanwhile the thread is unseen if it
+	// drops and retakes a native lock outside the protocol, as I/O does.
+	callbacks int
+	unseen    bool
+	role      Role
 
 	spare   *Call
 	breaker breaker
 }
+
+// Role is what a thread is for. It is a plain value.
+type Role string
+
+// The roles.
+const (
+	Worker  Role = "worker"
+	Visitor Role = "guest"
+	Helper  Role = "helper"
+	Foreign Role = "python"
+)
+
+// Describe returns t's role and gilstate counter. Any goroutine may call it.
+func (t *Thread) Describe() (Role, int) { return t.role, int(t.depth.Load()) }
 
 // Send implements messages.Thread.
 func (t *Thread) Send(msg any) { t.ref.Send(msg) }

@@ -22,12 +22,10 @@ const (
 	maxStreak = 256
 )
 
-// exitGrace is how long exit hooks may run once Close has given up waiting.
-const exitGrace = time.Second
-
 var errUnwound = messages.MayHaveRun(errors.New("pyhost: the call ended by runtime.Goexit or a failure of its thread"))
 
-// Create makes the first thread of a new interpreter, attached.
+// Create makes the first thread of a new interpreter, attached. It returns
+// neither a thread nor an error if the start was called off.
 type Create func(engine.Breaker) (engine.Thread, error)
 
 // worker is a thread actor with an OS thread of its own.
@@ -44,7 +42,10 @@ type worker struct {
 // SpawnWorker starts a worker that serves queue. With a nil queue it only
 // obeys messages, as the GIL's scout and the runner of pending calls do. Only the interpreter actor calls it.
 func SpawnWorker(parent actor.Context, home *Home, queue *actors.Queue, create Create) *Thread {
-	w := &worker{Thread: Thread{home: home, first: create != nil}, create: create, patient: messages.NewWaiter(true)}
+	w := &worker{Thread: Thread{home: home, first: create != nil, role: Worker}, create: create, patient: messages.NewWaiter(true)}
+	if queue == nil {
+		w.role = Helper
+	}
 	w.ref = home.System.SpawnPinned(parent, w, queue)
 	return &w.Thread
 }
@@ -55,6 +56,11 @@ func (w *worker) Receive(ctx actor.Context) {
 		w.serve(msg)
 	case *actor.Started:
 		w.start(ctx)
+	case *actor.Stopped:
+		w.stack.unhold()
+	case messages.Finish:
+		w.Prepare()
+		msg.Report(w.home.Engine.Finish())
 	case messages.Serve:
 		w.serveQueues()
 	case messages.Probe:
@@ -74,6 +80,8 @@ func (w *worker) Receive(ctx actor.Context) {
 }
 
 func (w *worker) start(ctx actor.Context) {
+	w.stack = ownStack().hold()
+	w.patient.Goroutine.Store(w.stack.owner)
 	if w.create == nil {
 		native, err := w.home.Native.NewThread(&w.Thread)
 		if err != nil {
@@ -87,14 +95,14 @@ func (w *worker) start(ctx actor.Context) {
 	w.awaitDeck()
 	err := messages.ErrFailed // if create panics
 	defer func() {
-		if err != nil {
+		if w.native == nil {
 			w.home.GIL.Actor.Send(messages.Withdraw{Waiter: w.patient})
 			w.home.Actor.Send(messages.Stepped{Err: err})
 			ctx.Stop(ctx.Self())
 		}
 	}()
 	native, err := w.create(&w.Thread)
-	if err == nil {
+	if native != nil {
 		w.bind(native)
 		w.attached()
 		w.release() // so that even its first call needs a grant, which a pause withholds
@@ -193,38 +201,4 @@ func (w *worker) probe() {
 	seen := make(chan struct{}, 1)
 	w.home.GIL.Actor.Send(messages.Vacant{Seen: seen})
 	_, _ = actors.Await(context.Background(), w.home.Life, seen) // if the actor failed, there is nobody to wait for
-}
-
-func (w *worker) step(ctx actor.Context, s messages.Step) {
-	var done messages.Stepped
-	defer func() { w.home.Actor.Send(done) }()
-	w.Prepare()
-	for _, guest := range s.Guests {
-		guest.Send(messages.Retire{})
-	}
-	switch s.Stage {
-	case messages.Exited:
-		done.Err = w.runExitHooks()
-	case messages.Ended:
-		defer ctx.Stop(ctx.Self())
-		defer w.detached()
-		done.Err = w.native.End()
-	default:
-	}
-}
-
-// runExitHooks lets the hooks run even after an abort, but then not for long.
-func (w *worker) runExitHooks() error {
-	ctx, cancel := context.WithCancel(context.Background())
-	defer cancel()
-	defer context.AfterFunc(w.home.Life, func() {
-		select {
-		case <-ctx.Done():
-		case <-time.After(exitGrace):
-			cancel()
-			w.requestRing()
-		}
-	})()
-	w.life, w.breaker.running = ctx, ctx
-	return w.endRequest(w.native.RunExitHooks())
 }

@@ -9,6 +9,8 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -17,6 +19,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/pyhost/pyhost"
+	"github.com/pyhost/pyhost/preconfig"
 )
 
 //go:embed run.py
@@ -70,7 +73,8 @@ func run(ctx context.Context, o *runOptions) error {
 		}
 		o.target = string(source)
 	}
-	rt, err := pyhost.Start(ctx, pyhost.Config{Python: o.python, Flags: o.pythonFlags})
+	pre := preconfig.Python() // the process is the program's, locale and all
+	rt, err := pyhost.Start(ctx, pyhost.Config{Python: o.python, Flags: o.pythonFlags, Preconfig: &pre})
 	if err != nil {
 		return err
 	}
@@ -82,14 +86,20 @@ func run(ctx context.Context, o *runOptions) error {
 		signal.Notify(r.ctrlC, os.Interrupt)
 		defer signal.Stop(r.ctrlC)
 	}
+	var stacks string
 	if o.timeout > 0 {
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, o.timeout)
+		ctx, cancel = context.WithCancel(ctx)
 		defer cancel()
+		defer time.AfterFunc(o.timeout, func() {
+			stacks = r.stacks(ctx) // before the cancellation unwinds them
+			cancel()
+		}).Stop()
 	}
 	status := r.execute(ctx)
 	if status == timedOut && ctx.Err() != nil {
 		complain(fmt.Errorf("timed out after %v", o.timeout))
+		fmt.Fprint(os.Stderr, stacks)
 	}
 	if status != 0 {
 		return status
@@ -102,6 +112,23 @@ type runner struct {
 	rt    *pyhost.Runtime
 	all   []*pyhost.Interpreter
 	ctrlC chan os.Signal
+}
+
+// stacks shows what the program's interpreters are doing, without pyhost's own frames.
+func (r *runner) stacks(ctx context.Context) string {
+	snapshot, err := r.rt.Snapshot(ctx)
+	if err != nil {
+		return ""
+	}
+	snapshot.Interpreters = slices.DeleteFunc(snapshot.Interpreters, func(in pyhost.InterpreterState) bool {
+		running := false
+		for i, t := range in.Threads {
+			in.Threads[i].Frames = slices.DeleteFunc(t.Frames, func(f pyhost.Frame) bool { return strings.HasPrefix(f.File, "<pyhost ") })
+			running = running || len(t.Frames) > 0
+		}
+		return !running
+	})
+	return snapshot.String()
 }
 
 // prepare loads run.py as a module, which leaves __main__ to the program.

@@ -155,6 +155,8 @@ func TestRunTimesOut(t *testing.T) {
 			got := outcomeOf(t, command(t, "", "run", "--timeout", "2s", "-c", "print('started')\n"+code), "")
 			assert.Equal(t, "started\n", got.stdout)
 			assert.Contains(t, got.stderr, "timed out after 2s")
+			assert.Regexp(t, `File "<string>", line 2, in <(module|lambda)>`, got.stderr)
+			assert.NotContains(t, got.stderr, "<pyhost")
 			assert.Equal(t, "exit status 124", got.status)
 		})
 	}

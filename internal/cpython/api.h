@@ -19,6 +19,10 @@ typedef struct _is PyInterpreterState;
 typedef struct PyInitConfig PyInitConfig;
 typedef PyObject *(*PyCFunction)(PyObject *, PyObject *);
 typedef struct pyhost_status PyStatus;
+typedef struct pyhost_preconfig PyPreConfig;
+typedef struct PyConfig PyConfig;
+typedef struct pyruntimestate _PyRuntimeState;
+typedef int (*Py_tracefunc)(PyObject *, PyFrameObject *, int, PyObject *);
 typedef struct pyhost_interpreter_config PyInterpreterConfig;
 typedef struct pyhost_method PyMethodDef;
 #endif
@@ -28,6 +32,19 @@ struct pyhost_status {
 	const char *func;
 	const char *err_msg;
 	int exitcode;
+};
+
+struct pyhost_preconfig {
+	int _config_init;
+	int parse_argv;
+	int isolated;
+	int use_environment;
+	int configure_locale;
+	int coerce_c_locale;
+	int coerce_c_locale_warn;
+	int utf8_mode;
+	int dev_mode;
+	int allocator;
 };
 
 struct pyhost_interpreter_config {
@@ -50,7 +67,13 @@ struct pyhost_method {
 enum {
 	PYHOST_SHARED_GIL = 1,
 	PYHOST_OWN_GIL = 2,
+	PYHOST_METH_VARARGS = 1,
 	PYHOST_METH_O = 8,
+	PYHOST_INIT_ISOLATED = 3,
+	PYHOST_PROFILEOBJ_OFFSET = 96, // of c_profileobj in PyThreadState
+	PYHOST_TRACEOBJ_OFFSET = 104,
+	PYHOST_WHENCE_OFFSET = 40,
+	PYHOST_WHENCE_EXEC = 5,
 	PYHOST_MAIN_THREAD_ONLY = 1,
 	PYHOST_THREAD_ID_OFFSET = 152, // of thread_id in PyThreadState
 	PYHOST_LONG_SUBCLASS = 1 << 24,
@@ -63,6 +86,10 @@ enum {
 
 // X(type, name)
 #define PYHOST_DATA(X) \
+	X(_PyRuntimeState, _PyRuntime) \
+	X(PyTypeObject, PyCode_Type) \
+	X(PyTypeObject, PyFrame_Type) \
+	X(PyObject *, PyExc_RuntimeError) \
 	X(const unsigned long, Py_Version) \
 	X(PyObject, _Py_NoneStruct) \
 	X(PyTypeObject, PyBool_Type) \
@@ -75,11 +102,40 @@ enum {
 
 // X(result, name, parameters)
 #define PYHOST_VARIADICS(X) \
+	X(int, PyArg_ParseTuple, (PyObject *, const char *, ...)) \
+	X(PyObject *, PyObject_CallFunction, (PyObject *, const char *, ...)) \
 	X(PyObject *, PyErr_Format, (PyObject *, const char *, ...)) \
 	X(int, PySys_Audit, (const char *, const char *, ...))
 
 // X(result, name, parameters, arguments)
 #define PYHOST_FUNCTIONS(X) \
+	X(void, PyPreConfig_InitIsolatedConfig, (PyPreConfig *c), (c)) \
+	X(PyStatus, Py_PreInitialize, (const PyPreConfig *c), (c)) \
+	X(void, PyConfig_InitPythonConfig, (PyConfig *c), (c)) \
+	X(PyObject *, PyImport_AddModuleRef, (const char *n), (n)) \
+	X(int, Py_IsInitialized, (void), ()) \
+	X(PyThreadState *, PyThreadState_GetUnchecked, (void), ()) \
+	X(const char *, _PyMem_GetCurrentAllocatorName, (void), ()) \
+	X(int, PyTraceMalloc_Untrack, (unsigned int domain, uintptr_t p), (domain, p)) \
+	X(int, PySys_AddAuditHook, (int (*f)(const char *, PyObject *, void *), void *a), (f, a)) \
+	X(int, PySys_AuditTuple, (const char *e, PyObject *a), (e, a)) \
+	X(int, PyFile_SetOpenCodeHook, (PyObject *(*f)(PyObject *, void *), void *a), (f, a)) \
+	X(void, PyEval_SetTrace, (Py_tracefunc f, PyObject *o), (f, o)) \
+	X(void, PyEval_SetTraceAllThreads, (Py_tracefunc f, PyObject *o), (f, o)) \
+	X(void, PyEval_SetProfile, (Py_tracefunc f, PyObject *o), (f, o)) \
+	X(void, PyEval_SetProfileAllThreads, (Py_tracefunc f, PyObject *o), (f, o)) \
+	X(void, PyThreadState_EnterTracing, (PyThreadState *t), (t)) \
+	X(void, PyThreadState_LeaveTracing, (PyThreadState *t), (t)) \
+	X(int, PyFrame_GetLineNumber, (PyFrameObject *f), (f)) \
+	X(int, PyFrame_GetLasti, (PyFrameObject *f), (f)) \
+	X(PyObject *, PyCFunction_GetSelf, (PyObject *f), (f)) \
+	X(PyObject *, PyCapsule_New, (void *p, const char *n, void (*d)(PyObject *)), (p, n, d)) \
+	X(PyObject *, PyErr_GetHandledException, (void), ()) \
+	X(void, PyErr_SetObject, (PyObject *t, PyObject *e), (t, e)) \
+	X(PyObject *, PyImport_ImportModuleAttrString, (const char *m, const char *a), (m, a)) \
+	X(int, PyObject_SetAttrString, (PyObject *o, const char *n, PyObject *v), (o, n, v)) \
+	X(PyObject *, PyObject_Str, (PyObject *o), (o)) \
+	X(PyObject *, PyUnicode_EncodeFSDefault, (PyObject *o), (o)) \
 	X(PyInitConfig *, PyInitConfig_Create, (void), ()) \
 	X(void, PyInitConfig_Free, (PyInitConfig *c), (c)) \
 	X(int, PyInitConfig_GetError, (PyInitConfig *c, const char **m), (c, m)) \

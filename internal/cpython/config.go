@@ -6,6 +6,8 @@ package cpython
 import (
 	"errors"
 	"time"
+
+	"github.com/pyhost/pyhost/preconfig"
 )
 
 // Config says which Python to start, and how. It is a plain value.
@@ -13,7 +15,9 @@ type Config struct {
 	// Python is an executable or an environment, or empty to search.
 	Python string
 	// Flags are options as on Python's command line.
-	Flags          []string
+	Flags []string
+	// Preconfig is resolved.
+	Preconfig      preconfig.Config
 	SwitchInterval time.Duration
 }
 

@@ -15,6 +15,7 @@ import (
 	"github.com/pyhost/pyhost/internal/codec"
 	"github.com/pyhost/pyhost/internal/pyfind"
 	"github.com/pyhost/pyhost/messages"
+	"github.com/pyhost/pyhost/preconfig"
 	"github.com/pyhost/pyhost/runtimeactor"
 )
 
@@ -32,10 +33,10 @@ func TestDeclarationsMatchTheRealHeaders(t *testing.T) {
 
 func TestCloseLeavesNoThreadStateOrActor(t *testing.T) {
 	ctx := t.Context()
-	eng, err := New(ctx, Config{SwitchInterval: time.Millisecond})
+	eng, err := New(ctx, Config{SwitchInterval: time.Millisecond, Preconfig: preconfig.Config{UTF8Mode: 1}})
 	require.NoError(t, err)
 	rt := runtimeactor.Spawn(eng, time.Millisecond, slog.Default())
-	require.NoError(t, rt.Main.WaitOpen(ctx))
+	require.NoError(t, rt.Advance(ctx, messages.Initialized))
 
 	var all []*interpreter
 	for _, req := range []messages.Create{{Main: true}, {SharedGIL: true}, {}} {

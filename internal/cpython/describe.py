@@ -9,8 +9,8 @@ Description = tuple[str, str, str, list[Frame], int, int, int]
 
 def describe(
     exception: BaseException, kept: dict[str, bytes], passing: dict[str, bytes]
-) -> list[Description]:
-    """Return the exception and its chain. Links point forwards, or are 0."""
+) -> tuple[list[Description], list[BaseException]]:
+    """Return the chain described, and as it is. Links point forwards, or are 0."""
     import linecache
     import traceback
 
@@ -34,13 +34,13 @@ def describe(
         chain.append(target)
         return len(chain) - 1
 
-    return [
+    described = [
         (
             encodable(type_name(type(member))),
             encodable(message(member)),
             encodable(text) if index == 0 else "",
             [
-                (encodable(f.f_code.co_filename), line or 0, encodable(f.f_code.co_name))
+                (encodable(f.f_code.co_filename), line or 0, encodable(f.f_code.co_qualname))
                 for f, line in traceback.walk_tb(member.__traceback__)
             ],
             exit_code(member),
@@ -49,6 +49,7 @@ def describe(
         )
         for index, member in enumerate(chain)
     ]
+    return described, chain
 
 
 def source_lines(source: bytes) -> list[str]:

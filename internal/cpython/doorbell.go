@@ -133,10 +133,8 @@ func (t *thread) inImportLocking() bool {
 		return false
 	}
 	code := (*C.PyObject)(unsafe.Pointer(C.py_PyFrame_GetCode(frame)))
-	var cs cStrings
-	defer cs.free()
 	defer decref(code, (*C.PyObject)(unsafe.Pointer(frame)))
-	return text(C.py_PyObject_GetAttrString(code, cs.add("co_filename"))) == "<frozen importlib._bootstrap>"
+	return attributeText(code, "co_filename") == "<frozen importlib._bootstrap>"
 }
 
 // answerBell returns -1 if it has raised an exception.

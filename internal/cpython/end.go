@@ -55,8 +55,8 @@ func (in *interpreter) StopThreads() {
 func (in *interpreter) signalOwnThreads() int {
 	in.mu.Lock()
 	var ids []C.ulong
-	for s := C.py_PyInterpreterState_ThreadHead(in.state); s != nil; s = C.py_PyThreadState_Next(s) {
-		if in.threads[s] == nil {
+	for s := C.py_PyInterpreterState_ThreadHead(in.state); s != nil && in.creating == 0; s = C.py_PyThreadState_Next(s) {
+		if t := in.threads[s]; t == nil || t.foreign {
 			ids = append(ids, C.pyhost_thread_id(s))
 		}
 	}
@@ -81,7 +81,7 @@ func (in *interpreter) stopDaemons() error {
 			names, _ := codec.Decode[[]string](in.callExit("daemon_names"))
 			return fmt.Errorf("%w: interpreter %d left %d blocked daemon threads behind %q", messages.ErrStuck, in.id, left, names)
 		}
-		waitWithoutGIL(time.After(pause), nil, nil)
+		waitWithoutGIL(time.After(pause), nil, nil, nil)
 	}
 }
 
@@ -95,23 +95,24 @@ func (t *thread) End() error {
 	if left != nil {
 		C.pyhost_pause_before_free(in.state)
 	}
+	in.open = false
 	// One reference that outlives the interpreter keeps its whole heap alive.
 	for _, n := range in.names {
 		n.free()
 	}
-	decref(in.globals, in.compile, in.describer, in.cancelled)
+	in.forgetCodes()
+	decref(in.globals, in.compile, in.describer, in.cancelled, in.goError)
+	decref(in.shared[:]...)
+	defer dropCapsules(in.engine, in.id)
 	defer interpreters.CompareAndDelete(in.state, in)
 	if in.id != 0 {
 		C.py_Py_EndInterpreter(t.state)
+		in.engine.listeners.drop(in.id)
 		return left
 	}
 	if err := breakProcess(nil); err != nil {
 		t.Detach()
 		return fmt.Errorf("pyhost: CPython was not finalized: %w", err)
 	}
-	defer releaseProcess()
-	if C.py_Py_FinalizeEx() < 0 {
-		return errors.Join(left, errors.New("pyhost: flushing Python's standard streams failed"))
-	}
-	return left
+	return errors.Join(left, in.engine.finalize())
 }

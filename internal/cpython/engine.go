@@ -12,22 +12,23 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
-	"slices"
-	"strconv"
 	"sync"
 	"unsafe"
 
 	"github.com/pyhost/pyhost/engine"
 	"github.com/pyhost/pyhost/internal/pyfind"
+	"github.com/pyhost/pyhost/internal/pymem"
 )
 
 // process is the state that outlives a runtime: libpython cannot be unloaded.
 var process struct {
 	sync.Mutex
 	library string
-	live    bool
+	runtime pymem.Runtime
+	// allocator is what the first runtime used.
+	allocator string
+	live      bool
 	// broken is why CPython can be neither finalized nor started again.
 	broken error
 }
@@ -35,6 +36,9 @@ var process struct {
 type cpython struct {
 	cfg    Config
 	python pyfind.Python
+
+	host      engine.Host
+	listeners listeners
 }
 
 // New finds the Python that cfg asks for. Any goroutine may call it.
@@ -43,22 +47,12 @@ func New(ctx context.Context, cfg Config) (engine.Engine, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &cpython{cfg, python}, nil
+	return &cpython{cfg: cfg, python: python}, nil
 }
 
 func (*cpython) NativeLock() bool { return true }
 
 func (*cpython) OSThread() uint64 { return uint64(C.pyhost_os_thread()) }
-
-func (e *cpython) Initialize(b engine.Breaker) (engine.Thread, error) {
-	if err := claimProcess(e.python.Library); err != nil {
-		return nil, err
-	}
-	if err := e.initialize(); err != nil {
-		return nil, breakProcess(fmt.Errorf("pyhost: starting %s: %w", e.python.Executable, err))
-	}
-	return e.adopt(b, true)
-}
 
 func claimProcess(library string) error {
 	process.Lock()
@@ -97,7 +91,7 @@ func breakProcess(err error) error {
 	return process.broken
 }
 
-func load(library string) error {
+func load(library string) (err error) {
 	var cs cStrings
 	defer cs.free()
 	if reason := C.pyhost_load(cs.add(library)); reason != nil {
@@ -107,59 +101,17 @@ func load(library string) error {
 	if v := version(); v>>16 != 0x030e {
 		return fmt.Errorf("it is Python %d.%d, not %s", v>>24, v>>16&0xff, pyfind.Series)
 	}
-	return nil
+	process.runtime, err = locate()
+	return err
 }
 
 // version is sys.hexversion.
 func version() uint64 { return uint64(*C.pyhost_api.Py_Version) }
 
-// options turns PyInitConfig's isolated defaults into those of the python
-// command, but leaves the host its locale, C streams and signal handlers.
-func (e *cpython) options() map[string]int64 {
-	options := map[string]int64{
-		"isolated": 0, "use_environment": 1, "user_site_directory": 1, "safe_path": 0,
-		"utf8_mode": 1, "parse_argv": 1,
-	}
-	// CPython reads this variable only if the option is undecided, which
-	// PyInitConfig cannot express.
-	ignoreEnv := slices.Contains(e.cfg.Flags, "-E") || slices.Contains(e.cfg.Flags, "-I")
-	if seed, err := strconv.ParseUint(os.Getenv("PYTHONHASHSEED"), 10, 32); err == nil && !ignoreEnv {
-		options["use_hash_seed"], options["hash_seed"] = 1, int64(seed)
-	}
-	return options
-}
-
-func (e *cpython) initialize() error {
-	C.py__PyPathConfig_ClearGlobal() // or the last runtime's prefixes would win
-	config := C.py_PyInitConfig_Create()
-	if config == nil {
-		return errNoMemory
-	}
-	defer C.py_PyInitConfig_Free(config)
-	var cs, argv cStrings
-	defer cs.free()
-	defer argv.free()
-	for _, arg := range append([]string{e.python.Executable}, e.cfg.Flags...) {
-		argv.add(arg)
-	}
-	status := C.py_PyInitConfig_SetStr(config, cs.add("executable"), argv[0])
-	status |= C.py_PyInitConfig_SetStrList(config, cs.add("argv"), C.size_t(len(argv)), &argv[0])
-	for name, value := range e.options() {
-		status |= C.py_PyInitConfig_SetInt(config, cs.add(name), C.int64_t(value))
-	}
-	if status < 0 || C.py_Py_InitializeFromInitConfig(config) < 0 {
-		var reason *C.char
-		C.py_PyInitConfig_GetError(config, &reason)
-		return fmt.Errorf("%s (flags %q)", C.GoString(reason), e.cfg.Flags)
-	}
-	if C.pyhost_find_gilstate_key() == 0 {
-		return errors.New("it does not keep the gilstate in a pthread key")
-	}
-	C.pyhost_ignore_sigpipe()
-	return nil
-}
-
 func (e *cpython) NewInterpreter(sharedGIL bool, b engine.Breaker) (engine.Thread, error) {
+	if C.py_PyTraceMalloc_Untrack(0, 0) != tracemallocOff {
+		return nil, errTracemalloc
+	}
 	config := C.PyInterpreterConfig{
 		allow_threads: 1, allow_daemon_threads: 1, check_multi_interp_extensions: 1, gil: C.PYHOST_OWN_GIL,
 	}
@@ -173,7 +125,12 @@ func (e *cpython) NewInterpreter(sharedGIL bool, b engine.Breaker) (engine.Threa
 	return e.adopt(b, !sharedGIL)
 }
 
-var errNoMemory = errors.New("pyhost: CPython is out of memory")
+const tracemallocOff = -2
+
+var (
+	errNoMemory    = errors.New("pyhost: CPython is out of memory")
+	errTracemalloc = errors.New("pyhost: tracemalloc is on, and with a subinterpreter it would crash the process; use the Main placement")
+)
 
 // cStrings are C strings that are freed together.
 type cStrings []*C.char

@@ -63,15 +63,54 @@ func (t *thread) takeError(passing map[string][]byte) error {
 	if t.cancelled {
 		return errCancelled
 	}
-	describer, unsent := t.in.loadDescriber(), t.in.sources.unsent
-	t.in.sources.unsent = nil
+	return t.in.describe(exception, passing)
+}
+
+func (in *interpreter) describe(exception *C.PyObject, passing map[string][]byte) error {
+	state := C.py_PyThreadState_Get()
+	C.py_PyThreadState_EnterTracing(state) // this is not the user's code
+	defer C.py_PyThreadState_LeaveTracing(state)
+	describer, unsent := in.loadDescriber(), in.sources.unsent
+	in.sources.unsent = nil
 	if exception != nil {
-		if data, ok := flatten(callIn(describer, "describe", C.py_Py_NewRef(exception), unsent, passing), nil); ok {
-			return &engine.Raised{Description: data}
+		if both := callIn(describer, "describe", C.py_Py_NewRef(exception), unsent, passing); both != nil {
+			defer decref(both)
+			if data, ok := flatten(C.py_Py_NewRef(C.py_PyTuple_GetItem(both, 0)), nil); ok {
+				raised, chain := &engine.Raised{Description: data}, C.py_PyTuple_GetItem(both, 1)
+				for i := range C.py_PyList_Size(chain) {
+					raised.Origins = append(raised.Origins, originOf(C.py_PyList_GetItem(chain, i)))
+				}
+				return raised
+			}
 		}
 	}
 	C.py_PyErr_Clear()
-	// A lone exception as describe would have returned it.
-	data, _ := codec.AppendArgs(nil, []any{typeName(exception), "(pyhost could not format this exception)", "", []any{}, 1, 0, 0})
-	return &engine.Raised{Description: data}
+	return describePlainly(exception)
 }
+
+// describePlainly is for when describe.py cannot run: before the standard
+// library is there, or against the will of an audit hook.
+func describePlainly(exception *C.PyObject) error {
+	class, message, origin := typeName(exception), "", error(nil)
+	if exception != nil {
+		message, origin = text(C.py_PyObject_Str(exception)), originOf(exception)
+	}
+	data, _ := codec.AppendArgs(nil, []any{class, message, class + ": " + message + "\n", []any{}, 1, 0, 0})
+	return &engine.Raised{Description: data, Origins: []error{origin}}
+}
+
+// originOf returns the Go error that exception was raised for, or nil.
+func originOf(exception *C.PyObject) error {
+	capsule := attribute(exception, originAttribute)
+	defer decref(capsule)
+	C.py_PyErr_Clear()
+	return fromCapsule[error](handle(capsule))
+}
+
+func attribute(o *C.PyObject, name string) *C.PyObject {
+	var cs cStrings
+	defer cs.free()
+	return C.py_PyObject_GetAttrString(o, cs.add(name))
+}
+
+func attributeText(o *C.PyObject, name string) string { return text(attribute(o, name)) }

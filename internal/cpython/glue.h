@@ -3,6 +3,7 @@
 #define PYHOST_GLUE_H
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "api.h"
 
@@ -26,7 +27,26 @@ PYHOST_FUNCTIONS(X)
 // Returns NULL, or the reason in memory to free.
 char *pyhost_load(const char *path);
 
+// start.c
+int pyhost_undecide(PyInitConfig *config);
+void pyhost_save_signals(void);
+void pyhost_restore_signals(void);
+
+// hooks.c. One thread at a time may change the subscriptions.
+void pyhost_subscribe(int64_t interpreter, const char *event);
+void pyhost_unsubscribe(int64_t interpreter);
+int pyhost_add_audit_hook(void);
+void pyhost_set_open_code(void);
+PyObject *pyhost_new_capsule(void);
+PyObject *pyhost_new_tracer(int profile, PyObject *capsule);
+void pyhost_set_tracer(int profile, int all, PyObject *tracer);
+
 // threads.c
+// A child of fork has no Go runtime to call back into.
+extern int pyhost_forked;
+PyObject *pyhost_get_tracer(int profile);
+int pyhost_is_borrowed(PyThreadState *t);
+static inline void pyhost_copy(char *to, uintptr_t from, size_t n) { memcpy(to, (void *)from, n); }
 int pyhost_find_gilstate_key(void);
 void pyhost_ignore_sigpipe(void);
 uint64_t pyhost_os_thread(void);

@@ -20,10 +20,15 @@ var bootstrapSource string
 var interpreters sync.Map
 
 type interpreter struct {
-	state *C.PyInterpreterState
-	id    int64
+	engine *cpython
+	state  *C.PyInterpreterState
+	id     int64
 
 	// The GIL guards these.
+	open         bool // between the bootstrap and End
+	compilingOwn bool
+	tracing
+	goError   *C.PyObject
 	globals   *C.PyObject
 	compile   *C.PyObject
 	cancelled *C.PyObject
@@ -38,6 +43,8 @@ type interpreter struct {
 	// polling is set while a thread is in the doorbell's callback, which keeps
 	// CPython from calling it on any other.
 	polling bool
+	// creating counts the thread states of ours that threads may lack.
+	creating int
 
 	first *thread
 	// ringing says whether the doorbell is in CPython's queue for any thread,
@@ -58,32 +65,37 @@ func currentInterpreter() *interpreter {
 func (e *cpython) adopt(b engine.Breaker, ownsGIL bool) (engine.Thread, error) {
 	state := C.py_PyInterpreterState_Get()
 	in := &interpreter{
-		state: state, id: int64(C.py_PyInterpreterState_GetID(state)),
+		engine: e, state: state, id: int64(C.py_PyInterpreterState_GetID(state)),
 		names: map[string]name{}, threads: map[*C.PyThreadState]*thread{}, rung: map[*thread]struct{}{},
 		stopping: make(chan struct{}),
 	}
 	interpreters.Store(state, in)
-	t := in.register(C.py_PyThreadState_Get(), b)
-	in.first = t
-	if !in.bootstrap(ownsGIL, e.cfg.SwitchInterval.Seconds()) {
+	t := in.newThread(C.py_PyThreadState_Get())
+	t.breaker, t.stale, in.first = b, false, t
+	in.register(t)
+	if in.open = in.prepare() && (in.id == 0 || in.bootstrap(ownsGIL)); !in.open {
 		err := fmt.Errorf("pyhost: preparing an interpreter: Python raised %s", takeExceptionType())
 		return nil, errors.Join(err, t.End())
 	}
 	return t, nil
 }
 
-func (in *interpreter) bootstrap(ownsGIL bool, switchInterval float64) bool {
+// prepare needs only the core.
+func (in *interpreter) prepare() bool {
 	var cs cStrings
 	defer cs.free()
+	decref(C.py_PyImport_AddModuleRef(cs.add("__main__"))) // the core has none yet
 	in.globals = lookup(nil, "__main__:__dict__")
 	in.compile = lookup(nil, "builtins:compile")
 	in.cancelled = C.py_PyErr_NewException(cs.add("pyhost.Cancelled"), *C.pyhost_api.PyExc_BaseException, nil)
-	if in.globals == nil || in.compile == nil || in.cancelled == nil {
-		return false
-	}
+	in.goError = C.py_PyErr_NewException(cs.add("pyhost.GoError"), *C.pyhost_api.PyExc_RuntimeError, nil)
+	return in.globals != nil && in.compile != nil && in.cancelled != nil && in.goError != nil
+}
+
+func (in *interpreter) bootstrap(ownsGIL bool) bool {
 	module := in.loadModule("bootstrap.py", bootstrapSource)
 	defer decref(module)
-	sleep := newSleep()
+	sleep, switchInterval := newSleep(), in.engine.cfg.SwitchInterval.Seconds()
 	if !ownsGIL {
 		switchInterval = 0
 	}
@@ -95,25 +107,45 @@ func (in *interpreter) bootstrap(ownsGIL bool, switchInterval float64) bool {
 func (in *interpreter) ID() int64 { return in.id }
 
 func (in *interpreter) NewThread(b engine.Breaker) (engine.Thread, error) {
-	// Under the lock, or the new state could be taken for one of Python's own.
-	in.mu.Lock()
-	defer in.mu.Unlock()
+	// Not under the lock: with tracemalloc on, allocating waits for the GIL.
+	in.countCreating(1)
+	defer in.countCreating(-1)
 	state := C.py_PyThreadState_New(in.state)
 	if state == nil {
 		return nil, errNoMemory
 	}
-	return in.register(state, b), nil
+	t := in.newThread(state)
+	t.breaker = b
+	in.register(t)
+	return t, nil
 }
 
-func (in *interpreter) register(state *C.PyThreadState, b engine.Breaker) *thread {
-	t := &thread{in: in, state: state, id: C.pyhost_thread_id(state), breaker: b, wake: make(chan struct{}, 1)}
-	in.threads[state] = t
-	return t
+func (in *interpreter) countCreating(n int) {
+	in.mu.Lock()
+	in.creating += n
+	in.mu.Unlock()
+	select {
+	case <-in.stopping:
+		in.Poke(false) // signalOwnThreads may have had to pass
+	default:
+	}
 }
 
-// current returns nil on a thread that Python started.
-func (in *interpreter) current() *thread {
+func (in *interpreter) newThread(state *C.PyThreadState) *thread {
+	return &thread{in: in, state: state, id: C.pyhost_thread_id(state), wake: make(chan struct{}, 1), stale: true}
+}
+
+func (in *interpreter) register(t *thread) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	return in.threads[C.py_PyThreadState_Get()]
+	in.threads[t.state] = t
+}
+
+// current returns nil on a thread that Python started, outside its callbacks.
+func (in *interpreter) current() *thread { return in.threadOf(C.py_PyThreadState_Get()) }
+
+func (in *interpreter) threadOf(state *C.PyThreadState) *thread {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	return in.threads[state]
 }

@@ -58,11 +58,17 @@ func callIn(globals *C.PyObject, function string, first *C.PyObject, rest ...any
 // evaluate compiles source as bytes, so that a BOM, CRLF or a coding line works
 // as it does in a file.
 func (in *interpreter) evaluate(globals *C.PyObject, source, file, mode string) *C.PyObject {
+	own := globals != in.globals
+	in.compilingOwn = own
 	code := call(in.compile, build([]byte(source), file, mode))
+	in.compilingOwn = false
 	if code == nil {
 		return nil
 	}
 	defer decref(code)
+	if !own && !auditExec(code) {
+		return nil
+	}
 	return C.py_PyEval_EvalCode(code, globals, globals)
 }
 

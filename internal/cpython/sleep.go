@@ -27,7 +27,7 @@ func pyhostSleep(seconds C.double) C.int {
 	defer timer.Stop()
 	t := in.current()
 	if t == nil {
-		if waitWithoutGIL(timer.C, nil, in.stopping) {
+		if waitWithoutGIL(timer.C, nil, nil, in.stopping) {
 			return 0
 		}
 		C.py_PyErr_SetNone(*C.pyhost_api.PyExc_SystemExit)
@@ -37,9 +37,13 @@ func pyhostSleep(seconds C.double) C.int {
 	if in.id == 0 {
 		poll = time.Tick(signalPoll)
 	}
+	var aborted <-chan struct{}
+	if t.foreign { // no actor has it on its list to ring
+		aborted = in.stopping
+	}
 	for {
 		t.sleeping = true
-		done := waitWithoutGIL(timer.C, poll, t.wake)
+		done := waitWithoutGIL(timer.C, poll, t.wake, aborted)
 		t.sleeping = false
 		if C.py_PyErr_CheckSignals() < 0 {
 			return -1
@@ -53,13 +57,14 @@ func pyhostSleep(seconds C.double) C.int {
 	}
 }
 
-func waitWithoutGIL(end, poll <-chan time.Time, wake <-chan struct{}) (ended bool) {
+func waitWithoutGIL(end, poll <-chan time.Time, wake, stop <-chan struct{}) (ended bool) {
 	defer C.py_PyEval_RestoreThread(C.py_PyEval_SaveThread())
 	select {
 	case <-end:
 		return true
 	case <-poll:
 	case <-wake:
+	case <-stop:
 	}
 	return false
 }

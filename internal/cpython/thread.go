@@ -20,6 +20,11 @@ type thread struct {
 	breaker engine.Breaker
 	// wake ends a time.sleep.
 	wake chan struct{}
+	// foreign is set if Python started the thread, and this stands for it during a callback.
+	foreign bool
+
+	// The thread's user has these. stale is set if its tracers may not be the interpreter's.
+	stale, ownTracer, sealed bool
 
 	// The GIL guards these.
 	running  bool // inside Run; otherwise the state may have been deleted
@@ -39,11 +44,26 @@ func (t *thread) Interpreter() engine.Interpreter { return t.in }
 
 func (t *thread) ID() uint64 { return uint64(t.id) }
 
-func (t *thread) Attach() { C.pyhost_attach(C.uintptr_t(uintptr(unsafe.Pointer(t.state)))) }
+func (t *thread) Attach() {
+	C.pyhost_attach(C.uintptr_t(uintptr(unsafe.Pointer(t.state))))
+	if t.stale {
+		t.refreshTracers()
+	}
+}
 
 func (*thread) Detach() { C.pyhost_detach() }
 
+func (t *thread) Handled() error {
+	exception := C.py_PyErr_GetHandledException()
+	if exception == nil {
+		return nil
+	}
+	defer decref(exception)
+	return t.in.describe(exception, nil)
+}
+
 func (t *thread) Delete() {
+	t.sealed = true
 	C.py_PyThreadState_Clear(t.state)
 	t.forget()
 	C.py_PyThreadState_DeleteCurrent()

@@ -61,14 +61,20 @@ unsigned long pyhost_thread_id(PyThreadState *t) {
 	return *(unsigned long *)((char *)t + PYHOST_THREAD_ID_OFFSET);
 }
 
-// A child of fork has no Go runtime to call back into.
-static int forked;
+// Whether CPython made t for a moment's work in another interpreter.
+int pyhost_is_borrowed(PyThreadState *t) { return *(int *)((char *)t + PYHOST_WHENCE_OFFSET) == PYHOST_WHENCE_EXEC; }
 
-static void note_fork(void) { forked = 1; }
+PyObject *pyhost_get_tracer(int profile) {
+	return *(PyObject **)((char *)py_PyThreadState_Get() + (profile ? PYHOST_PROFILEOBJ_OFFSET : PYHOST_TRACEOBJ_OFFSET));
+}
+
+int pyhost_forked;
+
+static void note_fork(void) { pyhost_forked = 1; }
 
 __attribute__((constructor)) static void watch_forks(void) { pthread_atfork(NULL, NULL, note_fork); }
 
-static int doorbell(void *main_thread) { return forked ? 0 : pyhostDoorbell(main_thread != NULL); }
+static int doorbell(void *main_thread) { return pyhost_forked ? 0 : pyhostDoorbell(main_thread != NULL); }
 
 int pyhost_ring(PyInterpreterState *interp, int main_thread) {
 	return py__PyEval_AddPendingCall(interp, doorbell, main_thread ? interp : NULL, main_thread ? PYHOST_MAIN_THREAD_ONLY : 0);
@@ -86,7 +92,7 @@ static _Atomic PyCFunction native_sleep;
 static PyObject *interruptible_sleep(PyObject *module, PyObject *arg) {
 	PyTypeObject *type = py_Py_TYPE(arg);
 	double seconds = type == pyhost_api.PyLong_Type || py_PyType_IsSubtype(type, pyhost_api.PyFloat_Type) ? py_PyFloat_AsDouble(arg) : 0;
-	if (!(seconds >= 0.02 && seconds < 9e9) || forked) {
+	if (!(seconds >= 0.02 && seconds < 9e9) || pyhost_forked) {
 		py_PyErr_Clear();
 		return ((PyCFunction)native_sleep)(module, arg);
 	}

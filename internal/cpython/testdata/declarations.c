@@ -2,7 +2,10 @@
 #define Py_BUILD_CORE_MODULE
 #include <Python.h>
 #include <internal/pycore_ceval.h>
+#include <internal/pycore_initconfig.h>
 #include <internal/pycore_pathconfig.h>
+#include <internal/pycore_pymem.h>
+#include <internal/pycore_runtime.h>
 
 // The headers have macros in front of some exported functions.
 #undef PyCFunction_NewEx
@@ -32,6 +35,15 @@ FIELD(pyhost_interpreter_config, PyInterpreterConfig, allow_threads)
 FIELD(pyhost_interpreter_config, PyInterpreterConfig, allow_daemon_threads)
 FIELD(pyhost_interpreter_config, PyInterpreterConfig, check_multi_interp_extensions)
 FIELD(pyhost_interpreter_config, PyInterpreterConfig, gil)
+FIELD(pyhost_preconfig, PyPreConfig, parse_argv)
+FIELD(pyhost_preconfig, PyPreConfig, isolated)
+FIELD(pyhost_preconfig, PyPreConfig, use_environment)
+FIELD(pyhost_preconfig, PyPreConfig, configure_locale)
+FIELD(pyhost_preconfig, PyPreConfig, coerce_c_locale)
+FIELD(pyhost_preconfig, PyPreConfig, coerce_c_locale_warn)
+FIELD(pyhost_preconfig, PyPreConfig, utf8_mode)
+FIELD(pyhost_preconfig, PyPreConfig, dev_mode)
+FIELD(pyhost_preconfig, PyPreConfig, allocator)
 FIELD(pyhost_method, PyMethodDef, ml_name)
 FIELD(pyhost_method, PyMethodDef, ml_meth)
 FIELD(pyhost_method, PyMethodDef, ml_flags)
@@ -42,6 +54,12 @@ SAME(PYHOST_SHARED_GIL, PyInterpreterConfig_SHARED_GIL)
 SAME(PYHOST_OWN_GIL, PyInterpreterConfig_OWN_GIL)
 SAME(PYHOST_MAIN_THREAD_ONLY, _Py_PENDING_MAINTHREADONLY)
 SAME(PYHOST_METH_O, METH_O)
+SAME(PYHOST_METH_VARARGS, METH_VARARGS)
+SAME(PYHOST_INIT_ISOLATED, _PyConfig_INIT_ISOLATED)
+SAME(PYHOST_PROFILEOBJ_OFFSET, offsetof(PyThreadState, c_profileobj))
+SAME(PYHOST_TRACEOBJ_OFFSET, offsetof(PyThreadState, c_traceobj))
+SAME(PYHOST_WHENCE_OFFSET, offsetof(PyThreadState, _whence))
+SAME(PYHOST_WHENCE_EXEC, _PyThreadState_WHENCE_EXEC)
 SAME(PYHOST_LONG_SUBCLASS, Py_TPFLAGS_LONG_SUBCLASS)
 SAME(PYHOST_LIST_SUBCLASS, Py_TPFLAGS_LIST_SUBCLASS)
 SAME(PYHOST_TUPLE_SUBCLASS, Py_TPFLAGS_TUPLE_SUBCLASS)

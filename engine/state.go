@@ -1,0 +1,30 @@
+package engine
+
+// Frame is one call in a stack. It is a plain value.
+type Frame struct {
+	File     string
+	Line     int
+	Function string
+}
+
+// InterpreterState is one interpreter as Inspect found it. It is a plain value.
+type InterpreterState struct {
+	ID int64
+	// Threads are newest first.
+	Threads []ThreadState
+}
+
+// ThreadState is one thread as Inspect found it. It is a plain value.
+type ThreadState struct {
+	// Breaker is nil for a thread that guest code started, and then Counter is
+	// its gilstate counter.
+	Breaker      Breaker
+	Counter      int
+	ID, OSThread uint64
+	HoldsGIL     bool
+	// Frames and Handling, the types of the exceptions being handled, are innermost last.
+	Frames   []Frame
+	Handling []string
+	// Partial is set if outer frames are missing.
+	Partial bool
+}

@@ -1,0 +1,134 @@
+package cpython
+
+// #include "glue.h"
+import "C"
+
+import (
+	"errors"
+	"strings"
+	"sync"
+	"unsafe"
+
+	"github.com/pyhost/pyhost/engine"
+)
+
+// lend runs fn on the calling thread, which Python code has called Go from.
+func (e *cpython) lend(fn engine.Callback) error {
+	in := currentInterpreter()
+	if in == nil || !in.open {
+		return e.host.Seal(fn)
+	}
+	state := C.py_PyThreadState_Get()
+	switch t := in.threadOf(state); {
+	case t == nil && C.pyhost_is_borrowed(state) != 0:
+		// CPython has switched interpreters under us, as it does to import an extension.
+		return e.host.Seal(fn)
+	case t == nil:
+		t = in.newThread(state)
+		t.foreign, t.stale, t.breaker = true, false, in.first.breaker.Adopt(t)
+		in.register(t)
+		defer t.forget()
+		return t.breaker.Lend(fn)
+	case t.sealed:
+		return e.host.Seal(fn)
+	default:
+		return t.breaker.Lend(fn)
+	}
+}
+
+// capsules has the Go value behind each capsule that Python holds.
+var capsules sync.Map // by address
+
+type encapsulated struct {
+	value any
+	// The engine and the id name the interpreter, whose address may be reused at once.
+	engine      *cpython
+	interpreter int64
+}
+
+func newCapsule(value any) *C.PyObject {
+	capsule := C.pyhost_new_capsule()
+	if capsule != nil {
+		capsules.Store(handle(capsule), encapsulated{value, live.Load(), int64(C.py_PyInterpreterState_GetID(C.py_PyInterpreterState_Get()))})
+	}
+	return capsule
+}
+
+// fromCapsule returns the zero T for any other object.
+func fromCapsule[T any](address C.uintptr_t) T {
+	found, _ := capsules.Load(address)
+	held, _ := found.(encapsulated)
+	value, _ := held.value.(T)
+	return value
+}
+
+//export pyhostDropCapsule
+func pyhostDropCapsule(capsule *C.PyObject) { capsules.Delete(handle(capsule)) }
+
+// dropCapsules forgets those that an interpreter ended without freeing. The main
+// one takes those of the interpreters that Python made with it.
+func dropCapsules(e *cpython, interpreter int64) {
+	for address, found := range capsules.Range {
+		if held := found.(encapsulated); held.engine == e && (held.interpreter == interpreter || interpreter == 0) {
+			capsules.Delete(address)
+		}
+	}
+}
+
+// originAttribute holds the capsule of the Go error that an exception was raised for.
+const originAttribute = "__go_error__"
+
+// raise sets the exception for err, and returns -1.
+func raise(err error) C.int {
+	class, message := "", err.Error()
+	if named, ok := errors.AsType[*engine.Exception](err); ok {
+		class, message = named.Class, named.Message
+	}
+	exception := instantiate(findException(class), message)
+	if exception == nil {
+		C.py_PyErr_Clear()
+		exception = instantiate(goErrorClass(), err.Error())
+	}
+	origin := newCapsule(err)
+	defer decref(exception, origin)
+	var cs cStrings
+	defer cs.free()
+	if exception != nil && origin != nil && C.py_PyObject_SetAttrString(exception, cs.add(originAttribute), origin) == 0 {
+		C.py_PyErr_SetObject((*C.PyObject)(unsafe.Pointer(C.py_Py_TYPE(exception))), exception)
+	}
+	return -1
+}
+
+// instantiate takes over class.
+func instantiate(class *C.PyObject, message string) *C.PyObject {
+	defer decref(class)
+	if class == nil || C.py_PyObject_IsSubclass(class, *C.pyhost_api.PyExc_BaseException) != 1 {
+		return nil
+	}
+	return call(class, build(strings.ToValidUTF8(message, "\uFFFD")))
+}
+
+// findException resolves a class as tracebacks name it.
+func findException(name string) *C.PyObject {
+	candidates := []string{"builtins:" + name, "__main__:" + name}
+	if dot := strings.LastIndexByte(name, '.'); dot >= 0 {
+		candidates = append(candidates, name[:dot]+":"+name[dot+1:])
+	}
+	for _, candidate := range candidates {
+		if checkName(candidate) == nil {
+			if class := lookup(nil, candidate); class != nil {
+				return class
+			}
+			C.py_PyErr_Clear()
+		}
+	}
+	return nil
+}
+
+// goErrorClass returns pyhost.GoError, or its base where there is none.
+func goErrorClass() *C.PyObject {
+	if in := currentInterpreter(); in != nil && in.open {
+		return C.py_Py_NewRef(in.goError)
+	}
+	return C.py_Py_NewRef(*C.pyhost_api.PyExc_RuntimeError)
+}

@@ -1,0 +1,38 @@
+package interpactor
+
+import (
+	"context"
+
+	"github.com/pyhost/pyhost/actors"
+	"github.com/pyhost/pyhost/messages"
+)
+
+// Inspect returns what the interpreter actor knows.
+func (c *Client) Inspect(ctx context.Context) (messages.Inspected, error) {
+	req := messages.Inspect{Reply: make(chan messages.Inspected, 1)}
+	c.Send(req)
+	// Not Life: an aborted interpreter that is stuck is the one to look at.
+	return actors.Await(ctx, c.present, req.Reply)
+}
+
+func (in *interpreter) inspect() messages.Inspected {
+	found := messages.Inspected{ID: -1, SharedGIL: in.gil == nil, Calls: in.client.queue.Len()}
+	if in.home.Native != nil {
+		found.ID = in.home.Native.ID()
+	}
+	for lane, q := range in.queues {
+		if q != nil {
+			found.Pending[lane] = q.Gate.Inside()
+		}
+	}
+	if g := in.gil; g != nil {
+		found.Paused = g.paused()
+		if g.deck != nil {
+			found.Waiters = append(found.Waiters, g.deck.Goroutine.Load())
+		}
+		for place := g.queue.Front(); place != nil; place = place.Next() {
+			found.Waiters = append(found.Waiters, place.Value.(*messages.Waiter).Goroutine.Load())
+		}
+	}
+	return found
+}
