@@ -12,10 +12,10 @@ linters:
     depguard:
       rules:
         unsafe:
-          files: ["!**/internal/cpython/**", "!**/bench/baseline/**"]
+          files: ["!**/internal/cpython/**", "!**/internal/codec/**", "!**/bench/baseline/**"]
           deny:
             - pkg: unsafe
-              desc: only the CPython engine uses unsafe
+              desc: only the CPython engine and the codec use unsafe
   exclusions:
     rules:
       - linters: [forbidigo]

@@ -33,11 +33,12 @@ func Call[T any](ctx context.Context, target Target, function string, args ...an
 	if err != nil {
 		return zero, err
 	}
-	if c.Data, err = codec.AppendArgs(c.Data, args...); err != nil {
+	var cargo *codec.Cargo
+	if c.Data, cargo, err = codec.AppendCall(c.Data, args...); err != nil {
 		return zero, messages.NotRun(err)
 	}
 	c.Op, c.Text = engine.Call, function
-	return result[T](ctx, target, c)
+	return result[T](ctx, target, c, cargo)
 }
 
 // Eval evaluates an expression in __main__ and returns its value as a T. Any
@@ -58,15 +59,19 @@ func evaluate[T any](ctx context.Context, target Target, op engine.Op, source st
 		return zero, err
 	}
 	c.Op, c.Text = op, source
-	return result[T](ctx, target, c)
+	return result[T](ctx, target, c, nil)
 }
 
-func result[T any](ctx context.Context, target Target, c *threadactor.Call) (T, error) {
+func result[T any](ctx context.Context, target Target, c *threadactor.Call, cargo *codec.Cargo) (T, error) {
+	if cargo = codec.Expect[T](cargo); cargo != nil {
+		c.Cargo = cargo
+	}
 	if err := target.run(ctx, c); err != nil {
 		var zero T
+		cargo.Abandon()
 		return zero, fromEngine(err)
 	}
-	value, err := codec.Decode[T](c.Data)
+	value, err := codec.DecodeResult[T](c.Data, cargo)
 	target.freeCall(c)
 	return value, err
 }

@@ -98,9 +98,10 @@ type Op uint8
 
 // The operations.
 const (
-	Call Op = iota // call the function named by Text
-	Eval           // evaluate the expression in Text
-	Exec           // execute the statements in Text
+	Call  Op = iota // call the function named by Text
+	Eval            // evaluate the expression in Text
+	Exec            // execute the statements in Text
+	Build           // return the value in Data, which may be made by calls
 )
 
 // Request is work for Thread.Run. One goroutine owns it at a time.
@@ -109,6 +110,8 @@ type Request struct {
 	Text string
 	// Data holds the encoded arguments, and after Run the encoded result.
 	Data []byte
+	// Cargo is nil, or the codec's record of what goes with Data.
+	Cargo any
 }
 
 // Raised is the error for an exception in guest code. It is immutable.

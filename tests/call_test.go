@@ -74,11 +74,11 @@ func TestResultOfTheWrongType(t *testing.T) {
 		`result["k"][1]: 256 does not fit uint8`:  failure(pyhost.Eval[map[string][]uint8](ctx, in, "{'k': [1, 256]}")),
 		"9223372036854775808 does not fit int":    failure(pyhost.Eval[int](ctx, in, "2**63")),
 		"9007199254740993 does not fit float64":   failure(pyhost.Eval[float64](ctx, in, "2**53 + 1")),
-		"result[0]: got Python decimal.Decimal":   failure(pyhost.Eval[any](ctx, in, "[__import__('decimal').Decimal(1)]")),
+		"result[0]: got Python function":          failure(pyhost.Eval[any](ctx, in, "[lambda: 1]")),
 		"lone surrogate":                          failure(pyhost.Eval[string](ctx, in, `'\ud800'`)),
 		"cyclic":                                  failure(pyhost.Eval[any](ctx, in, "loop")),
 		"larger than 1 GiB":                       failure(pyhost.Eval[any](ctx, in, "bomb")),
-		"a key that a Go map":                     failure(pyhost.Eval[any](ctx, in, "{(1, 2): 3}")),
+		"a key that a Go map":                     failure(pyhost.Eval[map[any]int](ctx, in, "{(1, 2): 3}")),
 		"args[1]: Go type chan int has no Python": failure(pyhost.Call[any](ctx, in, "f", 1, make(chan int))),
 	} {
 		assert.ErrorIs(t, err, pyhost.ErrConversion, want)
@@ -182,8 +182,8 @@ func TestCallsLeakNoPythonObjects(t *testing.T) {
 			require.NoError(t, err)
 			_, err = pyhost.Call[any](ctx, in, "fail", value)
 			require.Error(t, err)
-			_, err = pyhost.Call[any](ctx, in, "same", "text", map[[1]any]int{{new([]int)}: 1000})
-			require.ErrorContains(t, err, "unhashable")
+			_, err = pyhost.Call[any](ctx, in, "same", "text", map[any]int{1000: 1000, 1000.0: 2000})
+			require.ErrorContains(t, err, "equal in Python")
 			_, err = pyhost.Eval[any](ctx, in, "[object(), 2**99]")
 			require.Error(t, err)
 		}

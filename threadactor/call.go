@@ -17,7 +17,7 @@ type Call struct {
 	reply actors.Slot
 	small [32]byte
 	messages.Call
-	_ [56]byte // makes it 256 bytes, so no two share a cache line
+	_ [40]byte // makes it 256 bytes, so no two share a cache line
 }
 
 func newCall() *Call {
@@ -27,7 +27,7 @@ func newCall() *Call {
 }
 
 func (c *Call) reset() {
-	c.Text, c.Data = "", c.Data[:0]
+	c.Text, c.Data, c.Cargo = "", c.Data[:0], nil
 	if cap(c.Data) > maxKeptBuffer {
 		c.Data = c.small[:0]
 	}

@@ -45,7 +45,7 @@ func TestDecodeRefusesWhatDoesNotFit(t *testing.T) {
 	for want, err := range map[string]error{
 		"-1 does not fit uint":                 failure(Decode[uint](encode(t, -1))),
 		"128 does not fit int8":                failure(Decode[int8](encode(t, 128))),
-		"0.1 does not fit float32":             failure(Decode[float32](encode(t, 0.1))),
+		"0.123456789 does not fit float32":     failure(Decode[float32](encode(t, 0.123456789))),
 		"an int of 2001 bits does not fit":     failure(Decode[float64](encode(t, new(big.Int).Lsh(big.NewInt(1), 2000)))),
 		"got 1 items, want [2]int":             failure(Decode[[2]int](encode(t, []int{1}))),
 		"got Python str, want []uint8":         failure(Decode[[]byte](encode(t, "x"))),

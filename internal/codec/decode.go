@@ -2,14 +2,18 @@ package codec
 
 import (
 	"bytes"
+	"encoding"
 	"encoding/binary"
+	"errors"
 	"math"
-	"math/big"
 	"reflect"
 )
 
 // Decode returns the value in data as a T. It keeps no reference to data.
-func Decode[T any](data []byte) (T, error) {
+func Decode[T any](data []byte) (T, error) { return DecodeResult[T](data, nil) }
+
+// DecodeResult is Decode for a result that has a Cargo, which it settles.
+func DecodeResult[T any](data []byte, cargo *Cargo) (T, error) {
 	var out T
 	if len(data) == headerSize { // scalars, without reflection or allocation
 		word := binary.LittleEndian.Uint64(data[1:])
@@ -24,214 +28,222 @@ func Decode[T any](data []byte) (T, error) {
 			}
 		}
 	}
-	return decodeAny[T](data)
+	return decodeAny[T](data, cargo)
 }
 
-func decodeAny[T any](data []byte) (T, error) {
-	var out T
-	d := decoder{data}
-	h, err := d.header()
-	switch kind := reflect.TypeFor[T]().Kind(); {
-	case err != nil:
-	case kind >= reflect.Bool && kind <= reflect.Float64:
-		err = h.setScalar(reflect.ValueOf(&out).Elem())
-	default:
-		boxed := new(T) // containers escape, and scalars must not with them
-		err = d.fill(reflect.ValueOf(boxed).Elem(), h, 1)
-		out = *boxed
-	}
-	if err != nil {
-		var zero T
-		return zero, err.under("%s", "result")
-	}
-	return out, nil
-}
-
-type decoder struct{ rest []byte }
-
-// header is a value without its items.
-type header struct {
-	tag  tag
-	word uint64
-	body []byte
-}
-
-func (d *decoder) header() (header, *pathError) {
-	if len(d.rest) < headerSize {
-		return header{}, malformed()
-	}
-	h := header{tag: tag(d.rest[0]), word: binary.LittleEndian.Uint64(d.rest[1:])}
-	d.rest = d.rest[headerSize:]
-	switch h.tag {
-	case tagBigInt, tagStr, tagBytes, tagOpaque:
-		if h.word > uint64(len(d.rest)) {
-			return h, malformed()
+func decodeAny[T any](data []byte, cargo *Cargo) (out T, err error) {
+	d, p := newDecoder(data, cargo), planOf(reflect.TypeFor[T]())
+	if p.scalar() && p.form != formString && !p.customIn { // so that out does not escape
+		var h header
+		failed := d.next(&h)
+		if failed == nil {
+			failed = h.setScalar(reflect.ValueOf(&out).Elem())
 		}
-		h.body, d.rest = d.rest[:h.word], d.rest[h.word:]
-	case tagList, tagTuple, tagDict:
-		if h.word > uint64(len(d.rest)/headerSize) {
-			return h, malformed()
-		}
-	case tagNone, tagBool, tagInt, tagFloat:
-	default:
-		return h, malformed()
+		return out, failed.rooted("result")
 	}
-	return h, nil
+	kept := false
+	defer func() { cargo.Settle(kept) }()
+	boxed := new(T)
+	if err := d.value(p, reflect.ValueOf(boxed).Elem()); err != nil {
+		return out, err.rooted("result")
+	}
+	kept = true
+	return *boxed, nil
 }
 
-func malformed() *pathError { return failf("the encoded value is malformed") }
-
-func tooDeep() *pathError { return failf("the value is nested deeper than %d levels", MaxDepth) }
-
-func (d *decoder) anyValue(depth int) (any, *pathError) {
-	h, err := d.header()
-	switch {
-	case err != nil:
-		return nil, err
-	case depth > MaxDepth:
-		return nil, tooDeep()
-	}
-	return d.natural(h, depth)
+// DecodeValue stores the value in data in v, which must be settable. root starts
+// the path in an error. cargo may be nil, and is the caller's to Settle.
+func DecodeValue(data []byte, v reflect.Value, cargo *Cargo, root string) error {
+	d := newDecoder(data, cargo)
+	return d.value(planOf(v.Type()), v).rooted(root)
 }
 
-func (d *decoder) value(v reflect.Value, depth int) *pathError {
-	h, err := d.header()
-	if err != nil {
+type decoder struct {
+	reader
+	cargo       *Cargo
+	depth, hops int
+	lenient     bool
+	// room is how many more bytes may be allocated by the size of a Go type, which
+	// can be far more than its values take in the buffer.
+	room uint64
+}
+
+func newDecoder(data []byte, cargo *Cargo) decoder {
+	return decoder{reader: newReader(data), cargo: cargo, room: 64<<20 + min(256*uint64(len(data)), 16*MaxSize)}
+}
+
+func (d *decoder) allocate(n uint64, t reflect.Type) *pathError {
+	size := uint64(t.Size())
+	if size != 0 && n > d.room/size {
+		return failf("%d of %s would take too much memory", n, t)
+	}
+	d.room -= n * size
+	return nil
+}
+
+func (d *decoder) value(p *plan, v reflect.Value) *pathError {
+	if p.customIn {
+		return d.custom(p, v)
+	}
+	if p.form == formPointer {
+		return d.pointer(p, v)
+	}
+	var h header
+	if err := d.next(&h); err != nil {
 		return err
 	}
-	return d.fill(v, h, depth)
+	switch {
+	case h.tag == tagStr && p.form == formString:
+		v.SetString(string(h.body))
+		return nil
+	case h.tag == tagFloat && p.t == float64Type:
+		v.SetFloat(math.Float64frombits(h.word))
+		return nil
+	case p.form == formInterface && p.t.NumMethod() == 0:
+		natural, err := d.natural(&h)
+		v.Set(reflect.ValueOf(&natural).Elem())
+		return err
+	case layouts[h.tag] == items || layouts[h.tag] == pairs:
+		if d.depth++; d.depth > MaxDepth {
+			return tooDeep()
+		}
+		err := d.container(&h, p, v)
+		d.depth--
+		return err
+	default:
+		return h.setLeaf(p, v)
+	}
 }
 
-func (d *decoder) fill(v reflect.Value, h header, depth int) *pathError {
-	if depth > MaxDepth {
+func (d *decoder) peek() tag {
+	if len(d.data)-d.at < headerSize {
+		return 0
+	}
+	return tag(d.data[d.at])
+}
+
+// none takes a None, if one comes next, as v's nil.
+func (d *decoder) none(v reflect.Value) bool {
+	if d.peek() != tagNone {
+		return false
+	}
+	v.SetZero()
+	d.at += headerSize
+	return true
+}
+
+func (d *decoder) pointer(p *plan, v reflect.Value) *pathError {
+	if d.none(v) {
+		return nil
+	}
+	if d.hops++; d.hops > maxHops {
 		return tooDeep()
 	}
-	t := v.Type()
-	kind := t.Kind()
-	sequence := h.tag == tagList || h.tag == tagTuple
-	switch {
-	case kind == reflect.String && h.tag == tagStr:
-		v.SetString(string(h.body))
-	case h.tag == tagNone && (kind == reflect.Pointer || kind == reflect.Slice || kind == reflect.Map || kind == reflect.Interface):
-		v.SetZero()
-	case kind == reflect.Interface && t.NumMethod() == 0:
-		natural, err := d.natural(h, depth)
-		if err != nil {
-			return err
-		}
-		v.Set(reflect.ValueOf(natural))
-	case kind == reflect.Pointer:
-		v.Set(reflect.New(t.Elem()))
-		return d.fill(v.Elem(), h, depth+1)
-	case kind == reflect.Slice && h.tag == tagBytes && t.Elem().Kind() == reflect.Uint8:
-		v.SetBytes(bytes.Clone(h.body))
-	case kind == reflect.Slice && sequence:
-		v.Set(reflect.MakeSlice(t, int(h.word), int(h.word)))
-		return d.items(v, depth)
-	case kind == reflect.Array && sequence:
-		if h.word != uint64(t.Len()) {
-			return failf("got %d items, want %s", h.word, t)
-		}
-		return d.items(v, depth)
-	case kind == reflect.Map && h.tag == tagDict:
-		return d.entries(v, int(h.word), depth)
-	case t == bigIntType && (h.tag == tagInt || h.tag == tagBigInt):
-		v.Set(reflect.ValueOf(h.bigInt()).Elem())
-	default:
-		return h.setScalar(v)
+	if err := d.allocate(1, p.elem.t); err != nil {
+		return err
 	}
-	return nil
+	err := d.value(p.elem, pointee(v))
+	d.hops--
+	return err
 }
 
-func (d *decoder) items(v reflect.Value, depth int) *pathError {
-	floats := v.Type().Elem().Kind() == reflect.Float64 // the usual bulk data
-	for i := range v.Len() {
-		if floats && len(d.rest) >= headerSize && tag(d.rest[0]) == tagFloat {
-			v.Index(i).SetFloat(math.Float64frombits(binary.LittleEndian.Uint64(d.rest[1:])))
-			d.rest = d.rest[headerSize:]
-		} else if err := d.value(v.Index(i), depth+1); err != nil {
-			return err.under("[%d]", i)
-		}
+var errDecodeMisused = errors.New("pyhost: UnmarshalPython's decode wants a non-nil pointer, before the method returns")
+
+func (d *decoder) custom(p *plan, v reflect.Value) *pathError {
+	if p.adopts() {
+		return d.handle(p, v)
 	}
-	return nil
+	// The method gets a copy for each try, which also keeps d off the heap.
+	start, over := *d, false
+	if start.hops++; start.hops > maxHops {
+		return tooDeep()
+	}
+	room := d.room
+	err := v.Addr().Interface().(unmarshaler).UnmarshalPython(func(into any) error {
+		pointer := reflect.ValueOf(into)
+		if over || pointer.Kind() != reflect.Pointer || pointer.IsNil() {
+			return errDecodeMisused
+		}
+		try := start
+		try.room = room
+		err := try.value(planOf(pointer.Type().Elem()), pointer.Elem())
+		if err == nil {
+			room = try.room
+		}
+		return err.rooted("")
+	})
+	over, d.room = true, room
+	if err != nil {
+		return failure(err)
+	}
+	return d.skip(1)
 }
 
-func (d *decoder) entries(m reflect.Value, n, depth int) *pathError {
-	t := m.Type()
-	m.Set(reflect.MakeMapWithSize(t, n))
-	key, value := reflect.New(t.Key()).Elem(), reflect.New(t.Elem()).Elem()
-	for range n {
-		if err := d.value(key, depth+1); err != nil {
-			return err.under("[%s]", "a key")
-		}
-		if !key.Comparable() {
-			return failf("the dict has a key that a Go %s cannot hold", t)
-		}
-		if err := d.value(value, depth+1); err != nil {
-			return err.under("[%#v]", key)
-		}
-		m.SetMapIndex(key, value)
+func (d *decoder) handle(p *plan, v reflect.Value) *pathError {
+	if d.none(v) {
+		return nil
 	}
-	return nil
-}
-
-// natural returns the Go value that stands for h in an interface.
-func (d *decoder) natural(h header, depth int) (any, *pathError) {
+	var h header
+	if err := d.next(&h); err != nil {
+		return err
+	}
 	switch h.tag {
-	case tagNone:
-		return nil, nil
-	case tagBool:
-		return h.word != 0, nil
-	case tagInt:
-		return int64(h.word), nil
-	case tagBigInt:
-		return h.bigInt(), nil
-	case tagFloat:
-		return math.Float64frombits(h.word), nil
-	case tagStr:
-		return string(h.body), nil
-	case tagBytes:
-		return bytes.Clone(h.body), nil
-	case tagList, tagTuple:
-		items := make([]any, h.word)
-		return items, d.items(reflect.ValueOf(items), depth)
-	case tagDict:
-		return d.naturalDict(int(h.word), depth)
+	case tagHandle:
+		return d.cargo.adopt(h.word, p, v)
+	case tagRefused:
+		return mismatch(&h, p.t)
 	default:
-		return nil, failf("got %s, which has no Go counterpart", h.describe())
+		return failf("got a copy of a Python %s; a %s must be part of the type that was asked for", h.pythonType(), p.t)
 	}
 }
 
-// naturalDict returns a map[string]any, unless a key is not a str.
-func (d *decoder) naturalDict(n, depth int) (any, *pathError) {
-	byName := make(map[string]any, n)
-	for ; n > 0 && len(d.rest) > 0 && tag(d.rest[0]) == tagStr; n-- {
-		key, err := d.header()
+// setLeaf stores a value that has no others inside it.
+func (h *header) setLeaf(p *plan, v reflect.Value) *pathError {
+	switch kind := v.Kind(); {
+	case p.form == formUnsupported || p.form == formDirective:
+		return p.unsupported()
+	case h.tag == tagNone && (kind == reflect.Slice || kind == reflect.Map || kind == reflect.Interface):
+		v.SetZero()
+	case h.tag == tagRare:
+		return h.setRare(p, v)
+	case h.tag == tagStr:
+		return h.setText(p, v, h.body)
+	case h.tag == tagBytes && p.form == formBytes && kind == reflect.Slice:
+		v.SetBytes(bytes.Clone(h.body))
+	case h.tag == tagBytes && (p.form == formBytes || p.form == formUUID):
+		if len(h.body) != v.Len() {
+			return failf("got %d bytes, want %s", len(h.body), p.t)
+		}
+		copy(v.Bytes(), h.body)
+	case h.tag == tagOpaque && p.form == formOpaque:
+		v.Set(reflect.ValueOf(Opaque{string(h.body)}))
+	case p.form == formBigInt && (h.tag == tagInt || h.tag == tagBigInt):
+		n, err := h.bigInt()
+		v.Set(reflect.ValueOf(n).Elem())
+		return err
+	case p.scalar() || p.form == formComplex:
+		return h.setScalar(v)
+	default:
+		return mismatch(h, p.t)
+	}
+	return nil
+}
+
+// setText stores a str, or the text of a rare type.
+func (h *header) setText(p *plan, v reflect.Value, text []byte) *pathError {
+	switch {
+	case p.form == formString || (p.form == formPath && h.tag == tagStr):
+		v.SetString(string(text))
+	case p.form == formName:
+		name, err := Intern(string(text))
 		if err != nil {
-			return nil, err
+			return failf("the str is no Name: it has %d bytes", len(text))
 		}
-		name := string(key.body)
-		if byName[name], err = d.anyValue(depth + 1); err != nil {
-			return nil, err.under("[%q]", name)
-		}
+		v.Set(reflect.ValueOf(name))
+	case p.form == formText:
+		return failure(v.Addr().Interface().(encoding.TextUnmarshaler).UnmarshalText(bytes.Clone(text)))
+	default:
+		return mismatch(h, p.t)
 	}
-	if n == 0 {
-		return byName, nil
-	}
-	var mixed map[any]any
-	if err := d.entries(reflect.ValueOf(&mixed).Elem(), n, depth); err != nil {
-		return nil, err
-	}
-	for name, value := range byName {
-		mixed[name] = value
-	}
-	return mixed, nil
-}
-
-func (h header) bigInt() *big.Int {
-	n := big.NewInt(int64(h.word))
-	if h.tag == tagBigInt {
-		n.SetString(string(h.body), 0)
-	}
-	return n
+	return nil
 }

@@ -1,8 +1,7 @@
 package codec
 
 import (
-	"cmp"
-	"encoding/binary"
+	"encoding"
 	"math"
 	"math/big"
 	"reflect"
@@ -10,159 +9,282 @@ import (
 	"unicode/utf8"
 )
 
-// AppendArgs appends args to buf as a tuple.
-//
-// Nothing here may let an argument escape to the heap, or callers would
-// allocate to pass a number. That rules out reflect's MapRange and Interface,
-// and formatting an argument.
-func AppendArgs(buf []byte, args ...any) ([]byte, error) {
-	buf = appendHeader(buf, tagTuple, uint64(len(args)))
-	for i, arg := range args {
-		if n, ok := arg.(int); ok {
-			buf = appendHeader(buf, tagInt, uint64(n))
-			continue
+// AppendValue appends v, which must not come from an unexported field. root
+// starts the path in an error. The Cargo is nil unless the value needs one.
+func AppendValue(buf []byte, v reflect.Value, root string) ([]byte, *Cargo, error) {
+	if out, ok := appendPlain(buf, v); ok {
+		return out, nil, nil
+	}
+	e := encoder{buf: buf}
+	defer e.abandon()
+	return e.finish(e.dynamic(v).rooted(root))
+}
+
+type encoder struct {
+	buf   []byte
+	cargo *Cargo
+	depth int
+	// hashable is set inside a dict's key or a set's item.
+	hashable bool
+	sharing
+}
+
+// finish hands over the buffer and the cargo, unless there is an error.
+func (e *encoder) finish(err error) ([]byte, *Cargo, error) {
+	if err != nil {
+		return nil, nil, err
+	}
+	if len(e.gaps) > 0 {
+		e.buf = Fill(nil, e.buf, e.gaps)
+	}
+	cargo := e.cargo
+	e.cargo = nil
+	return e.buf, cargo, nil
+}
+
+// abandon is deferred, because a user's method may panic.
+func (e *encoder) abandon() { e.cargo.Abandon() }
+
+// size is the length that the buffer will have with its gaps filled.
+func (e *encoder) size() int { return len(e.buf) + e.skipped }
+
+func (e *encoder) header(t tag, word uint64) { e.buf = appendHeader(e.buf, t, word) }
+
+// reserve makes room for n items of a size.
+func (e *encoder) reserve(n, size int) *pathError {
+	if n > MaxSize || n*size > MaxSize-e.size() {
+		return tooLarge()
+	}
+	if need := n*size + headerSize; need > cap(e.buf)-len(e.buf) {
+		e.buf = slices.Grow(e.buf, max(need, len(e.buf))) // doubling: append's 1.25 copies large values many times
+	}
+	return nil
+}
+
+func putBody[T string | []byte](e *encoder, t tag, body T) *pathError {
+	if len(body) > MaxSize-e.size() {
+		return tooLarge()
+	}
+	e.buf = appendBody(e.buf, t, body)
+	return nil
+}
+
+func (e *encoder) text(s string) *pathError {
+	if !utf8.ValidString(s) {
+		return invalidUTF8()
+	}
+	return putBody(e, tagStr, s)
+}
+
+func invalidUTF8() *pathError { return failf("the string is not valid UTF-8; pass it as []byte") }
+
+// appendPlain appends a scalar that has no conversion of its own, and does not
+// let v escape. It leaves any other value, and any error, to the encoder.
+func appendPlain(buf []byte, v reflect.Value) ([]byte, bool) {
+	if !v.IsValid() {
+		return appendHeader(buf, tagNone, 0), true
+	}
+	if kind := v.Kind(); kind > reflect.Float64 && kind != reflect.String {
+		return buf, false
+	}
+	if t := v.Type(); t.PkgPath() != "" {
+		if p := planOf(t); p.customOut || !p.scalar() {
+			return buf, false
 		}
-		var err *pathError
-		if buf, err = appendValue(buf, reflect.ValueOf(arg), 1); err != nil {
-			return nil, err.under("args[%d]", i)
-		}
 	}
-	return buf, nil
+	return appendScalar(buf, v)
 }
 
-func appendHeader(buf []byte, t tag, word uint64) []byte {
-	return binary.LittleEndian.AppendUint64(append(buf, byte(t)), word)
-}
-
-func appendBody[T string | []byte](buf []byte, t tag, body T) ([]byte, *pathError) {
-	if len(buf)+len(body) > MaxSize {
-		return nil, tooLarge()
-	}
-	return append(appendHeader(buf, t, uint64(len(body))), body...), nil
-}
-
-func tooLarge() *pathError { return failf("the arguments are larger than %d bytes", MaxSize) }
-
-func appendValue(buf []byte, v reflect.Value, depth int) ([]byte, *pathError) {
-	if depth > MaxDepth {
-		return nil, failf("the value is cyclic, or nested deeper than %d levels", MaxDepth)
-	}
+// appendScalar is for the usual cases, and cannot fail in any other way.
+func appendScalar(buf []byte, v reflect.Value) ([]byte, bool) {
 	switch v.Kind() {
-	case reflect.Invalid:
-		return appendHeader(buf, tagNone, 0), nil
 	case reflect.Bool:
 		if v.Bool() {
-			return appendHeader(buf, tagBool, 1), nil
+			return appendHeader(buf, tagBool, 1), true
 		}
-		return appendHeader(buf, tagBool, 0), nil
+		return appendHeader(buf, tagBool, 0), true
 	case reflect.Int, reflect.Int8, reflect.Int16, reflect.Int32, reflect.Int64:
-		return appendHeader(buf, tagInt, uint64(v.Int())), nil
-	case reflect.Uint, reflect.Uint8, reflect.Uint16, reflect.Uint32, reflect.Uint64, reflect.Uintptr:
-		if v.Uint() > math.MaxInt64 {
-			return appendBigInt(buf, new(big.Int).SetUint64(v.Uint()))
-		}
-		return appendHeader(buf, tagInt, v.Uint()), nil
+		return appendHeader(buf, tagInt, uint64(v.Int())), true
 	case reflect.Float32, reflect.Float64:
-		return appendHeader(buf, tagFloat, math.Float64bits(v.Float())), nil
+		return appendHeader(buf, tagFloat, math.Float64bits(v.Float())), true
 	case reflect.String:
-		if !utf8.ValidString(v.String()) {
-			return nil, failf("the string is not valid UTF-8; pass it as []byte")
+		if s := v.String(); len(s) < minShared && len(buf) < MaxSize && utf8.ValidString(s) {
+			return appendBody(buf, tagStr, s), true
 		}
-		return appendBody(buf, tagStr, v.String())
-	case reflect.Slice:
-		if v.Type().Elem().Kind() == reflect.Uint8 {
-			return appendBody(buf, tagBytes, v.Bytes())
-		}
-		return appendItems(buf, tagList, v, depth)
-	case reflect.Array:
-		return appendItems(buf, tagTuple, v, depth)
-	case reflect.Map:
-		return appendMap(buf, v, depth)
-	case reflect.Interface:
-		return appendValue(buf, v.Elem(), depth)
-	case reflect.Pointer:
-		if v.Type().Elem() == bigIntType && !v.IsNil() {
-			return appendBigInt(buf, (*big.Int)(v.UnsafePointer())) // TypeAssert would make v escape
-		}
-		return appendValue(buf, v.Elem(), depth+1)
 	default:
-		return nil, failf("Go type %s has no Python counterpart", v.Type())
+		if n := v.Uint(); n <= math.MaxInt64 {
+			return appendHeader(buf, tagInt, n), true
+		}
+	}
+	return buf, false
+}
+
+// dynamic encodes a value whose type is not known beforehand.
+func (e *encoder) dynamic(v reflect.Value) *pathError {
+	var ok bool
+	if e.buf, ok = appendPlain(e.buf, v); ok {
+		return nil
+	}
+	return e.value(planOf(v.Type()), v)
+}
+
+func (e *encoder) value(p *plan, v reflect.Value) *pathError {
+	if p.customOut {
+		return e.custom(p, v)
+	}
+	return e.byForm(p, v)
+}
+
+func (e *encoder) byForm(p *plan, v reflect.Value) *pathError {
+	if p.scalar() {
+		var ok bool
+		if e.buf, ok = appendScalar(e.buf, v); ok {
+			return nil
+		}
+	}
+	switch p.form {
+	case formStruct:
+		return e.record(p, v)
+	case formInterface:
+		return e.dynamic(v.Elem())
+	case formString, formBytes, formList, formTuple, formSet, formMap, formItems, formPointer:
+		if v.Kind() == reflect.Array {
+			return e.contents(p, v)
+		}
+		return e.shared(p, v)
+	case formUint:
+		return e.bigInt(new(big.Int).SetUint64(v.Uint()))
+	case formBigInt:
+		return e.bigInt(methods(v).(*big.Int))
+	case formName:
+		e.buf = appendName(e.buf, tagName, v.Interface().(Name).String())
+		return nil
+	case formText:
+		text, err := methods(v).(encoding.TextMarshaler).MarshalText()
+		if err != nil {
+			return failure(err)
+		}
+		return e.text(string(text))
+	case formComplex, formTime, formDuration, formDecimal, formPath, formUUID:
+		body, err := formatRare(p.form, v)
+		if err != nil {
+			return err
+		}
+		return putBody(e, tagRare, body)
+	case formDirective:
+		return e.directive(v.Interface())
+	default:
+		return p.unsupported()
 	}
 }
 
-func appendBigInt(buf []byte, n *big.Int) ([]byte, *pathError) {
-	text := "0x" + new(big.Int).Abs(n).Text(16)
-	if n.Sign() < 0 {
-		text = "-" + text
+func (e *encoder) bigInt(n *big.Int) *pathError {
+	if n.IsInt64() {
+		e.header(tagInt, uint64(n.Int64()))
+		return nil
 	}
-	return appendBody(buf, tagBigInt, text)
+	text := []byte("-0x")
+	if n.Sign() > 0 {
+		text = text[1:]
+	}
+	return putBody(e, tagBigInt, new(big.Int).Abs(n).Append(text, 16))
 }
 
-func reserve(buf []byte, values int) ([]byte, *pathError) {
-	if values > (MaxSize-len(buf))/headerSize {
-		return nil, tooLarge()
+// custom encodes a type that has an extension, MarshalPython or PythonClass.
+func (e *encoder) custom(p *plan, v reflect.Value) *pathError {
+	if p.class == nil {
+		return e.substitute(p, v)
 	}
-	if need := (values + 1) * headerSize; need > cap(buf)-len(buf) {
-		buf = slices.Grow(buf, max(need, len(buf))) // doubling: append's 1.25 copies large values many times
+	if err := e.open(tagCall, 0, 2); err != nil {
+		return err
 	}
-	return buf, nil
+	e.buf = append(e.buf, p.class...)
+	hashable := e.hashable
+	e.hashable = false // that is up to the class
+	var err *pathError
+	if p.form == formStruct && !p.marshals {
+		err = e.fields(tagArgs, p, v)
+	} else if err = e.open(tagTuple, 1, 1); err == nil {
+		err = e.close(e.substitute(p, v))
+	}
+	e.hashable = hashable
+	return e.close(err)
 }
 
-func appendItems(buf []byte, t tag, v reflect.Value, depth int) ([]byte, *pathError) {
-	n := v.Len()
-	buf, err := reserve(buf, n)
-	if err != nil {
-		return nil, err
-	}
-	buf = appendHeader(buf, t, uint64(n))
-	if v.Type().Elem().Kind() == reflect.Float64 { // the usual bulk data, without a call for each item
-		for i := range n {
-			buf = appendHeader(buf, tagFloat, math.Float64bits(v.Index(i).Float()))
-		}
-		return buf, nil
-	}
-	for i := range n {
-		if buf, err = appendValue(buf, v.Index(i), depth+1); err != nil {
-			return nil, err.under("[%d]", i)
-		}
-	}
-	return buf, nil
-}
-
-func appendMap(buf []byte, v reflect.Value, depth int) ([]byte, *pathError) {
-	keys := v.MapKeys()
-	buf, err := reserve(buf, 2*len(keys))
-	if err != nil {
-		return nil, err
-	}
-	slices.SortFunc(keys, compareKeys) // a dict has an order, and code comes to rely on it
-	buf = appendHeader(buf, tagDict, uint64(len(keys)))
-	for _, key := range keys {
-		if buf, err = appendValue(buf, key, depth+1); err != nil {
-			return nil, err.under("[%s]", "a key")
-		}
-		value := v.MapIndex(key)
-		if !value.IsValid() {
-			return nil, failf("the map has a NaN key")
-		}
-		if buf, err = appendValue(buf, value, depth+1); err != nil {
-			return nil, err.under("[%#v]", key)
-		}
-	}
-	return buf, nil
-}
-
-func compareKeys(a, b reflect.Value) int {
+// substitute encodes what v wants in its place, or else v itself.
+func (e *encoder) substitute(p *plan, v reflect.Value) *pathError {
 	switch {
-	case a.Kind() == reflect.String:
-		return cmp.Compare(a.String(), b.String())
-	case a.CanInt():
-		return cmp.Compare(a.Int(), b.Int())
-	case a.CanUint():
-		return cmp.Compare(a.Uint(), b.Uint())
-	case a.CanFloat():
-		return cmp.Compare(a.Float(), b.Float())
+	case p.marshals:
+		return e.detour(methods(v).(marshaler).MarshalPython)
+	case p.extension != nil && p.extension.Encode != nil:
+		return e.detour(func() (any, error) { return p.extension.Encode(v) })
 	default:
-		return 0
+		return e.byForm(p, v)
 	}
+}
+
+func (e *encoder) directive(directive any) *pathError {
+	switch d := directive.(type) {
+	case Construct:
+		return e.construct(d)
+	case Global:
+		var err error
+		e.buf, err = appendGlobal(e.buf, tagDynamicName, string(d))
+		return failure(err)
+	case Attribute:
+		if err := e.open(tagAttr, 0, 2); err != nil {
+			return err
+		}
+		if err := e.dynamic(reflect.ValueOf(d.Owner)); err != nil {
+			return err
+		}
+		return e.close(e.name(tagDynamicName, d.Name))
+	case Handle:
+		e.header(tagHandle, d.ID)
+		return e.load().carry(d)
+	case Lent:
+		e.header(tagLoan, d.ID)
+		e.load().hold(d.Done)
+		return nil
+	default:
+		return failf("a keyword belongs among a call's arguments")
+	}
+}
+
+func (e *encoder) name(t tag, text string) *pathError {
+	if len(text) > MaxNameLength || !utf8.ValidString(text) {
+		return e.text(text)
+	}
+	e.buf = appendName(e.buf, t, text)
+	return nil
+}
+
+func (e *encoder) load() *Cargo {
+	if e.cargo == nil {
+		e.cargo = new(Cargo)
+	}
+	return e.cargo
+}
+
+func (e *encoder) construct(c Construct) *pathError {
+	var counted uint64
+	if c.Release != nil {
+		counted = 1
+		// Last, as Python builds the arguments first, but on every way out.
+		defer func() { e.load().releases = append(e.load().releases, c.Release) }()
+	}
+	if err := e.open(tagCall, counted, 2); err != nil {
+		return err
+	}
+	if err := e.directive(Global(c.Function)); err != nil {
+		return err
+	}
+	hashable := e.hashable
+	e.hashable = false
+	err := e.arguments(c.Args, true)
+	e.hashable = hashable
+	if err != nil {
+		return err.under("%s", ".")
+	}
+	return e.close(nil)
 }

@@ -12,6 +12,7 @@
 typedef ssize_t Py_ssize_t;
 typedef struct _object PyObject;
 typedef struct _typeobject PyTypeObject;
+typedef struct _longobject PyLongObject;
 typedef struct _frame PyFrameObject;
 typedef struct PyCodeObject PyCodeObject;
 typedef struct _ts PyThreadState;
@@ -59,6 +60,12 @@ enum {
 	PYHOST_BYTES_SUBCLASS = 1 << 27,
 	PYHOST_UNICODE_SUBCLASS = 1 << 28,
 	PYHOST_DICT_SUBCLASS = 1 << 29,
+	// What the macros Py_TYPE, Py_SIZE, PyFloat_AS_DOUBLE and Py*_GET_ITEM read.
+	PYHOST_TYPE_OFFSET = 8,
+	PYHOST_LENGTH_OFFSET = 16,
+	PYHOST_FLOAT_OFFSET = 16,
+	PYHOST_LIST_ITEMS_OFFSET = 24,
+	PYHOST_TUPLE_ITEMS_OFFSET = 32,
 };
 
 // X(type, name)
@@ -71,12 +78,21 @@ enum {
 	X(PyTypeObject, PyLong_Type) \
 	X(PyObject *, PyExc_BaseException) \
 	X(PyObject *, PyExc_NameError) \
-	X(PyObject *, PyExc_SystemExit)
+	X(PyObject *, PyExc_SystemExit) \
+	X(PyObject *, PyExc_RuntimeError) \
+	X(PyObject *, PyExc_ValueError) \
+	X(PyLongObject, _Py_TrueStruct) \
+	X(PyTypeObject, PyDict_Type) \
+	X(PyTypeObject, PyFrozenSet_Type) \
+	X(PyTypeObject, PySet_Type) \
+	X(PyTypeObject, PyTuple_Type) \
+	X(PyTypeObject, PyUnicode_Type)
 
 // X(result, name, parameters)
 #define PYHOST_VARIADICS(X) \
 	X(PyObject *, PyErr_Format, (PyObject *, const char *, ...)) \
-	X(int, PySys_Audit, (const char *, const char *, ...))
+	X(int, PySys_Audit, (const char *, const char *, ...)) \
+	X(PyObject *, Py_BuildValue, (const char *, ...))
 
 // X(result, name, parameters, arguments)
 #define PYHOST_FUNCTIONS(X) \
@@ -156,6 +172,20 @@ enum {
 	X(Py_ssize_t, PyDict_Size, (PyObject *o), (o)) \
 	X(int, PyDict_GetItemRef, (PyObject *o, PyObject *k, PyObject **v), (o, k, v)) \
 	X(int, PyDict_SetItem, (PyObject *o, PyObject *k, PyObject *v), (o, k, v)) \
-	X(int, PyDict_Next, (PyObject *o, Py_ssize_t *at, PyObject **k, PyObject **v), (o, at, k, v))
+	X(int, PyDict_Next, (PyObject *o, Py_ssize_t *at, PyObject **k, PyObject **v), (o, at, k, v)) \
+	X(void, PyDict_Clear, (PyObject *o), (o)) \
+	X(PyObject *, PyDict_GetItemString, (PyObject *o, const char *k), (o, k)) \
+	X(int, PyDict_Pop, (PyObject *o, PyObject *k, PyObject **v), (o, k, v)) \
+	X(PyObject *, PyErr_Occurred, (void), ()) \
+	X(void, PyErr_SetRaisedException, (PyObject *e), (e)) \
+	X(PyObject *, PyFrozenSet_New, (PyObject *o), (o)) \
+	X(int, PyList_Append, (PyObject *o, PyObject *v), (o, v)) \
+	X(void, PyObject_GC_Track, (void *o), (o)) \
+	X(void, PyObject_GC_UnTrack, (void *o), (o)) \
+	X(PyObject *, PyObject_GetItem, (PyObject *o, PyObject *k), (o, k)) \
+	X(Py_ssize_t, PyObject_Size, (PyObject *o), (o)) \
+	X(PyObject *, PySequence_List, (PyObject *o), (o)) \
+	X(PyObject *, PySet_New, (PyObject *o), (o)) \
+	X(void, PyUnicode_InternInPlace, (PyObject **o), (o))
 
 #endif

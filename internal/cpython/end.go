@@ -96,6 +96,7 @@ func (t *thread) End() error {
 		C.pyhost_pause_before_free(in.state)
 	}
 	// One reference that outlives the interpreter keeps its whole heap alive.
+	in.closeValues()
 	for _, n := range in.names {
 		n.free()
 	}

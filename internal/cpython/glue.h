@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "api.h"
+#include "values.h"
 
 struct pyhost_api {
 #define X(type, name) type *name;
@@ -38,20 +39,5 @@ int pyhost_ring(PyInterpreterState *interp, int main_thread);
 int pyhost_add_native(uintptr_t interp, uintptr_t token);
 PyObject *pyhost_new_sleep(PyObject *time_module, PyObject *name, PyObject *original);
 void pyhost_pause_before_free(PyInterpreterState *interp);
-
-// values.c
-enum { PYHOST_MAX_DEPTH = 512, PYHOST_MAX_SIZE = 1 << 30 };
-
-// An encoded value of len bytes: in spill, which is to be freed, if the
-// caller's buffer was too small. len is -1 if there is an exception.
-typedef struct {
-	char *spill;
-	Py_ssize_t len;
-} pyhost_result;
-
-PyObject *pyhost_build(const char *buf);
-pyhost_result pyhost_flatten(PyObject *stolen, char *buf, size_t cap);
-PyObject *pyhost_resolve(uintptr_t globals, const uintptr_t *names);
-pyhost_result pyhost_call(uintptr_t globals, const uintptr_t *names, char *buf, size_t cap);
 
 #endif

@@ -29,6 +29,7 @@ type interpreter struct {
 	cancelled *C.PyObject
 	describer *C.PyObject // globals of describe.py, loaded on first use
 	names     map[string]name
+	values    *C.pyhost_values
 	sources   sources
 
 	// mu is never held while waiting for the GIL.
@@ -62,6 +63,7 @@ func (e *cpython) adopt(b engine.Breaker, ownsGIL bool) (engine.Thread, error) {
 		names: map[string]name{}, threads: map[*C.PyThreadState]*thread{}, rung: map[*thread]struct{}{},
 		stopping: make(chan struct{}),
 	}
+	in.openValues()
 	interpreters.Store(state, in)
 	t := in.register(C.py_PyThreadState_Get(), b)
 	in.first = t
@@ -76,6 +78,7 @@ func (in *interpreter) bootstrap(ownsGIL bool, switchInterval float64) bool {
 	var cs cStrings
 	defer cs.free()
 	in.globals = lookup(nil, "__main__:__dict__")
+	in.values.globals = in.globals
 	in.compile = lookup(nil, "builtins:compile")
 	in.cancelled = C.py_PyErr_NewException(cs.add("pyhost.Cancelled"), *C.pyhost_api.PyExc_BaseException, nil)
 	if in.globals == nil || in.compile == nil || in.cancelled == nil {

@@ -5,53 +5,40 @@ import "C"
 
 import (
 	"fmt"
-	"slices"
-	"strings"
-	"unicode/utf8"
 	"unsafe"
 
+	"github.com/pyhost/pyhost/internal/codec"
 	"github.com/pyhost/pyhost/messages"
 )
 
 // maxNames bounds an interpreter's cache of parsed names.
-const maxNames = 4096
+const maxNames = codec.MaxDynamicNames
 
 // name is "attr.attr" or "module:attr.attr" as pyhost_resolve wants it. The
-// strings are cached, not the function, so that redefining it takes effect.
+// strings are cached, not the function, so that redefining it takes effect. They
+// come from the interpreter's table of names.
 type name []C.uintptr_t
 
 func checkName(text string) error {
-	module, attrs, qualified := strings.Cut(text, ":")
-	if !qualified {
-		attrs = text
-	}
-	if module == "" || slices.Contains(strings.Split(attrs, "."), "") || !utf8.ValidString(text) || strings.ContainsRune(text, 0) {
-		return messages.NotRun(fmt.Errorf(`pyhost: %q is not a function name; want "name" or "module:qualname"`, text))
+	if err := codec.CheckFunction(text); err != nil {
+		return messages.NotRun(fmt.Errorf("pyhost: %w", err))
 	}
 	return nil
 }
 
 // parseName returns nil if it has raised an exception.
 func parseName(text string) name {
-	module, attrs, qualified := strings.Cut(text, ":")
-	parts := strings.FieldsFunc(attrs, func(r rune) bool { return r == '.' })
-	var n name
-	if qualified {
-		parts = append([]string{module}, parts...)
-	} else {
-		n, parts = name{0}, strings.Split(text, ".")
+	encoded, err := codec.AppendGlobal(nil, text)
+	if err != nil {
+		C.py_PyErr_SetNone(*C.pyhost_api.PyExc_NameError)
+		return nil
 	}
-	var cs cStrings
-	defer cs.free()
-	for _, part := range parts {
-		s := C.py_PyUnicode_InternFromString(cs.add(part))
-		if s == nil {
-			n.free()
-			return nil
-		}
-		n = append(n, handle(s))
+	var parts [C.PYHOST_MAX_NAME_PARTS + 1]C.uintptr_t
+	n := C.pyhost_parts(currentValues(), chars(encoded), &parts[0])
+	if n < 0 {
+		return nil
 	}
-	return append(n, 0)
+	return append(name(nil), parts[:n+1]...)
 }
 
 func (n name) free() {

@@ -26,7 +26,7 @@ func build(values ...any) *C.PyObject {
 	if err != nil { // the size limit: we choose the types
 		return C.py_PyErr_NoMemory()
 	}
-	return C.pyhost_build(chars(data))
+	return C.pyhost_build(currentValues(), chars(data), nil)
 }
 
 // call calls function with a tuple, which it takes over.
@@ -79,22 +79,6 @@ func (in *interpreter) loadModule(file, source string) *C.PyObject {
 	}
 	decref(result)
 	return globals
-}
-
-// flatten encodes o, which it takes over, into buf or a larger buffer.
-func flatten(o *C.PyObject, buf []byte) ([]byte, bool) {
-	return collect(C.pyhost_flatten(o, chars(buf), C.size_t(cap(buf))), buf)
-}
-
-func collect(r C.pyhost_result, buf []byte) ([]byte, bool) {
-	switch {
-	case r.len < 0:
-		return buf, false
-	case r.spill == nil:
-		return buf[:r.len], true
-	}
-	defer C.free(unsafe.Pointer(r.spill))
-	return append(buf[:0], unsafe.Slice((*byte)(unsafe.Pointer(r.spill)), r.len)...), true
 }
 
 // takeExceptionType clears the exception, and names its type without running

@@ -6,8 +6,11 @@ import "C"
 import (
 	"errors"
 	"strings"
+	"unsafe"
 
 	"github.com/pyhost/pyhost/engine"
+	"github.com/pyhost/pyhost/internal/codec"
+	"github.com/pyhost/pyhost/messages"
 )
 
 // errCancelled stands for any failure of a request that was sent a
@@ -17,59 +20,90 @@ var errCancelled = errors.New("cancelled")
 func (t *thread) Run(r *engine.Request) (err error) {
 	outer := t.running // a pending call runs inside another request
 	t.running = true
-	switch {
-	case r.Op != engine.Call:
-		err = t.runSource(r)
-	case t.lastName != nil && r.Text == t.lastText:
+	if r.Op == engine.Call && r.Cargo == nil && t.lastName != nil && r.Text == t.lastText {
 		err = t.call(t.lastName, r)
-	default:
-		err = t.callByText(r)
+	} else {
+		err = t.run(r)
 	}
 	t.running = outer
 	t.withdrawCancellation()
 	return err
 }
 
+// call crosses into C once.
 func (t *thread) call(n name, r *engine.Request) error {
 	var ok bool
-	if r.Data, ok = collect(C.pyhost_call(handle(t.in.globals), &n[0], chars(r.Data), C.size_t(cap(r.Data))), r.Data); !ok {
+	values := C.uintptr_t(uintptr(unsafe.Pointer(t.in.values)))
+	if r.Data, ok = collect(C.pyhost_call(values, &n[0], chars(r.Data), C.size_t(cap(r.Data))), r.Data); !ok {
 		return t.takeError(nil)
 	}
 	return nil
 }
 
-func (t *thread) callByText(r *engine.Request) error {
-	names := t.in.names
-	n := names[r.Text]
-	if n == nil {
+func (t *thread) run(r *engine.Request) error {
+	cargo, _ := r.Cargo.(*codec.Cargo)
+	if cargo != nil {
+		if err := cargo.Claim(t.in); err != nil {
+			return messages.NotRun(err)
+		}
+	}
+	switch r.Op {
+	case engine.Call:
+		return t.callByText(r, cargo)
+	case engine.Build:
+		return t.answer(r, cargo, t.in.buildFor(cargo, r.Data), nil)
+	default:
+		return t.runSource(r, cargo)
+	}
+}
+
+// answer takes over result. passing is as for takeError.
+func (t *thread) answer(r *engine.Request, cargo *codec.Cargo, result *C.PyObject, passing map[string][]byte) error {
+	var ok bool
+	if r.Data, ok = t.in.flattenFor(cargo, result, r.Data); !ok {
+		return t.takeError(passing)
+	}
+	return nil
+}
+
+func (t *thread) callByText(r *engine.Request, cargo *codec.Cargo) error {
+	n, cached := t.in.names[r.Text]
+	if !cached {
 		if err := checkName(r.Text); err != nil {
+			unload(cargo, 0)
 			return err
 		}
 		if n = parseName(r.Text); n == nil {
+			unload(cargo, 0)
 			return t.takeError(nil)
 		}
-		if len(names) >= maxNames {
+		if cached = len(t.in.names) < maxNames && len(r.Text) <= codec.MaxNameLength; cached {
+			t.in.names[strings.Clone(r.Text)] = n
+		} else {
 			defer n.free()
-			return t.call(n, r)
 		}
-		names[strings.Clone(r.Text)] = n
 	}
-	t.lastText, t.lastName = r.Text, n
-	return t.call(n, r)
+	if cached {
+		t.lastText, t.lastName = r.Text, n
+	}
+	if cargo == nil {
+		return t.call(n, r)
+	}
+	var built C.int
+	result := C.pyhost_apply(t.in.values, &n[0], chars(r.Data), &built)
+	unload(cargo, built)
+	return t.answer(r, cargo, result, nil)
 }
 
-func (t *thread) runSource(r *engine.Request) error {
+func (t *thread) runSource(r *engine.Request, cargo *codec.Cargo) error {
 	text, mode := r.Text, "exec"
 	if r.Op == engine.Eval {
 		text, mode = strings.TrimLeft(text, " \t"), "eval" // as the built-in eval does
 	}
+	var passing map[string][]byte
 	file, kept := t.in.sources.add(mode, text)
-	var ok bool
-	if r.Data, ok = flatten(t.in.evaluate(t.in.globals, text, file, mode), r.Data); ok {
-		return nil
+	if !kept {
+		passing = map[string][]byte{file: []byte(text)}
 	}
-	if kept {
-		return t.takeError(nil)
-	}
-	return t.takeError(map[string][]byte{file: []byte(text)})
+	return t.answer(r, cargo, t.in.evaluate(t.in.globals, text, file, mode), passing)
 }

@@ -1,23 +1,18 @@
-// Python's side of the format in internal/codec. It is in C so that a call
-// crosses from Go once, whatever its values. Which Go type means what, and all
-// checking, is in Go.
-#include <string.h>
+// Builds Python objects from a buffer that Go's encoder wrote, and makes calls.
+#include "_cgo_export.h"
 
-#include "glue.h"
+enum { STACK_ARGS = 16 };
 
-_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the format is little-endian");
+typedef struct {
+	const char *at;
+	pyhost_values *values;
+	int built;
+} reader;
 
-enum { HEADER = 9, STACK_ARGS = 16 };
-
-typedef union {
-	int64_t i;
-	double f;
-} word;
-
-static inline word read_word(const char *header) {
-	word w;
-	memcpy(&w, header + 1, sizeof w);
-	return w;
+static inline uint64_t read_word(const char *header) {
+	uint64_t word;
+	memcpy(&word, header + 1, sizeof word);
+	return word;
 }
 
 static PyObject *drop(PyObject *o) {
@@ -25,154 +20,110 @@ static PyObject *drop(PyObject *o) {
 	return NULL;
 }
 
-static PyObject *build_other(const char **at, char tag, word w);
-
-static inline PyObject *build(const char **at) {
-	char tag = **at;
-	word w = read_word(*at);
-	*at += HEADER;
-	return tag == 'i' ? py_PyLong_FromLongLong(w.i) : build_other(at, tag, w);
+// Returns a borrowed global of values.py. NULL without an exception means that
+// there is no helper to be had: loading it can raise audit events.
+PyObject *pyhost_helper(pyhost_values *v, const char *name) {
+	static _Thread_local int loading;
+	if (v && !v->helper && !loading) {
+		loading = 1;
+		PyObject *helper = pyhostLoadHelper();
+		loading = 0;
+		if (v->helper) drop(helper); // another thread got there meanwhile
+		else v->helper = helper;
+		if (!helper) return NULL;
+	}
+	return v && v->helper ? py_PyDict_GetItemString(v->helper, name) : NULL;
 }
 
-static PyObject *build_other(const char **at, char tag, word w) {
-	const char *body = *at;
-	if (tag == 's' || tag == 'b' || tag == 'I') *at += w.i;
-	switch (tag) {
-	case '?': return py_PyBool_FromLong(w.i);
-	case 'f': return py_PyFloat_FromDouble(w.f);
-	case 's': return py_PyUnicode_FromStringAndSize(body, w.i);
-	case 'b': return py_PyBytes_FromStringAndSize(body, w.i);
-	case 'I': {
-		PyObject *text = py_PyUnicode_FromStringAndSize(body, w.i);
-		PyObject *n = text ? py_PyLong_FromUnicodeObject(text, 0) : NULL;
-		drop(text);
-		return n;
+// Finalizers may run, and may still use v.
+void pyhost_free_values(pyhost_values *v) {
+	pyhost_values was = *v;
+	*v = (pyhost_values){0};
+	pyhost_free_names(&was);
+	if (was.helper) py_PyDict_Clear(was.helper);
+	drop(was.handles), drop(was.helper), drop(was.loan_type);
+}
+
+static PyObject *build_other(reader *r, char tag, uint64_t word);
+static inline PyObject *apply(reader *r, PyObject *function);
+
+static inline PyObject *build(reader *r) {
+	char tag = *r->at;
+	union {
+		uint64_t bits;
+		double f;
+	} word = {read_word(r->at)};
+	r->at += PYHOST_HEADER;
+	if (tag == 'i') return py_PyLong_FromLongLong(word.bits);
+	return tag == 'f' ? py_PyFloat_FromDouble(word.f) : build_other(r, tag, word.bits);
+}
+
+static const char *take(reader *r, size_t n) { return (r->at += n) - n; }
+
+static PyObject *missing(const char *what) {
+	return pyhost_api.PyErr_Format(*pyhost_api.PyExc_ValueError, "pyhost: this interpreter has no such %s", what);
+}
+
+static PyObject *build_rare(reader *r, uint64_t size) {
+	PyObject *make = pyhost_helper(r->values, "make");
+	if (!make) return py_PyErr_Occurred() ? NULL : missing("type yet");
+	PyObject *body = py_PyBytes_FromStringAndSize(take(r, size), size), *o = body ? py_PyObject_Vectorcall(make, &body, 1, NULL) : NULL;
+	drop(body);
+	return o;
+}
+
+static PyObject *build_handle(reader *r, uint64_t id) {
+	PyObject *key = py_PyLong_FromLongLong(id), *o = NULL;
+	if (key && (!r->values || !r->values->handles || py_PyDict_GetItemRef(r->values->handles, key, &o) == 0)) missing("handle");
+	drop(key);
+	return o;
+}
+
+static PyObject *build_sequence(reader *r, int list, Py_ssize_t n) {
+	PyObject *items = list ? py_PyList_New(n) : py_PyTuple_New(n);
+	if (!items || n == 0) return items;
+	// Python code may run before it is full, and must not find it through gc.
+	py_PyObject_GC_UnTrack(items);
+	PyObject **slots = pyhost_items(items, list);
+	for (Py_ssize_t i = 0; i < n; i++)
+		if (!(slots[i] = build(r))) return drop(items);
+	py_PyObject_GC_Track(items);
+	return items;
+}
+
+// Keys that differ in Go can be equal in Python, as 1 and 1.0 are.
+static PyObject *check_distinct(PyObject *o, Py_ssize_t n) {
+	if (!o || py_PyObject_Size(o) == n) return o;
+	drop(o);
+	return pyhost_api.PyErr_Format(*pyhost_api.PyExc_ValueError, "pyhost: two keys of a Go map are equal in Python");
+}
+
+static PyObject *build_dict(reader *r, Py_ssize_t n) {
+	PyObject *dict = py_PyDict_New();
+	for (Py_ssize_t i = 0; dict && i < n; i++) {
+		PyObject *key = build(r), *value = key ? build(r) : NULL;
+		if (!value || py_PyDict_SetItem(dict, key, value) < 0) dict = drop(dict);
+		drop(key), drop(value);
 	}
-	case '[':
-	case '(': {
-		PyObject *items = tag == '[' ? py_PyList_New(w.i) : py_PyTuple_New(w.i);
-		for (Py_ssize_t i = 0; items && i < w.i; i++) {
-			PyObject *item = build(at);
-			if (!item) return drop(items);
-			(tag == '[' ? py_PyList_SetItem : py_PyTuple_SetItem)(items, i, item);
+	return check_distinct(dict, n);
+}
+
+static int read_parts(reader *r, uint64_t n, PyObject **names) {
+	for (uint64_t i = 0; i < n; i++) {
+		if (*r->at == 'N') {
+			names[i] = NULL, r->at += PYHOST_HEADER;
+		} else if (!(names[i] = build(r))) {
+			while (i > 0) drop(names[--i]);
+			return -1;
 		}
-		return items;
 	}
-	case '{': {
-		PyObject *dict = py_PyDict_New();
-		for (Py_ssize_t i = 0; dict && i < w.i; i++) {
-			PyObject *key = build(at), *value = key ? build(at) : NULL;
-			if (!value || py_PyDict_SetItem(dict, key, value) < 0) dict = drop(dict);
-			drop(key), drop(value);
-		}
-		return dict;
-	}
-	default: return py_Py_NewRef(pyhost_api._Py_NoneStruct);
-	}
+	names[n] = NULL;
+	return n;
 }
 
-PyObject *pyhost_build(const char *buf) { return build(&buf); }
-
-typedef struct {
-	char *buf, *spill;
-	size_t len, cap;
-	const char *refusal; // set if the whole value is past a limit
-} writer;
-
-static int refuse(writer *w, const char *why) {
-	w->refusal = why;
-	return -1;
-}
-
-static int grow(writer *w, size_t need) {
-	if (need > PYHOST_MAX_SIZE) return refuse(w, "value larger than 1 GiB");
-	size_t cap = 2 * need < PYHOST_MAX_SIZE ? 2 * need : PYHOST_MAX_SIZE;
-	char *spill = realloc(w->spill, cap);
-	if (!spill) return py_PyErr_NoMemory(), -1;
-	if (!w->spill) memcpy(spill, w->buf, w->len);
-	w->buf = w->spill = spill, w->cap = cap;
-	return 0;
-}
-
-// With a body, value is its length.
-static inline int put(writer *w, char tag, int64_t value, const char *body) {
-	size_t end = w->len + HEADER + (body ? value : 0);
-	if (end > w->cap && grow(w, end) < 0) return -1;
-	w->buf[w->len] = tag;
-	memcpy(w->buf + w->len + 1, &value, sizeof value);
-	if (body) memcpy(w->buf + w->len + HEADER, body, value);
-	w->len = end;
-	return 0;
-}
-
-static int put_opaque(writer *w, const char *what) { return put(w, '!', strlen(what), what); }
-
-static int put_text(writer *w, char tag, PyObject *stolen) {
-	if (!stolen) return -1;
-	Py_ssize_t n;
-	const char *utf8 = py_PyUnicode_AsUTF8AndSize(stolen, &n);
-	int status = utf8 ? put(w, tag, n, utf8) : (py_PyErr_Clear(), put_opaque(w, "str with a lone surrogate"));
-	drop(stolen);
-	return status;
-}
-
-static inline int put_int(writer *w, PyObject *o) {
-	int overflow;
-	long long n = py_PyLong_AsLongLongAndOverflow(o, &overflow);
-	return overflow ? put_text(w, 'I', py_PyNumber_ToBase(o, 16)) : put(w, 'i', n, NULL);
-}
-
-static inline int put_float(writer *w, PyObject *o) { return put(w, 'f', (word){.f = py_PyFloat_AsDouble(o)}.i, NULL); }
-
-static int flatten_other(writer *w, PyObject *o, PyTypeObject *type, int depth);
-
-// No Python code runs in here, so borrowed references stay valid.
-static inline int flatten(writer *w, PyObject *o, int depth) {
-	PyTypeObject *type = py_Py_TYPE(o);
-	return type == pyhost_api.PyLong_Type ? put_int(w, o) : flatten_other(w, o, type, depth);
-}
-
-static int flatten_other(writer *w, PyObject *o, PyTypeObject *type, int depth) {
-	if (depth > PYHOST_MAX_DEPTH) return refuse(w, "value that is cyclic, or nested deeper than 512 levels");
-	if (o == pyhost_api._Py_NoneStruct) return put(w, 'N', 0, NULL);
-	if (type == pyhost_api.PyBool_Type) return put(w, '?', py_PyObject_IsTrue(o), NULL);
-	if (type == pyhost_api.PyFloat_Type) return put_float(w, o);
-	unsigned long flags = py_PyType_GetFlags(type);
-	if (flags & PYHOST_LONG_SUBCLASS) return put_int(w, o);
-	if (flags & PYHOST_UNICODE_SUBCLASS) return put_text(w, 's', py_Py_NewRef(o));
-	if (flags & PYHOST_BYTES_SUBCLASS) {
-		char *bytes;
-		Py_ssize_t n;
-		return py_PyBytes_AsStringAndSize(o, &bytes, &n) < 0 ? -1 : put(w, 'b', n, bytes);
-	}
-	if (flags & (PYHOST_LIST_SUBCLASS | PYHOST_TUPLE_SUBCLASS)) {
-		int list = flags & PYHOST_LIST_SUBCLASS;
-		Py_ssize_t n = list ? py_PyList_Size(o) : py_PyTuple_Size(o);
-		int status = put(w, list ? '[' : '(', n, NULL);
-		for (Py_ssize_t i = 0; status == 0 && i < n; i++)
-			status = flatten(w, list ? py_PyList_GetItem(o, i) : py_PyTuple_GetItem(o, i), depth + 1);
-		return status;
-	}
-	if (flags & PYHOST_DICT_SUBCLASS) {
-		PyObject *key, *value;
-		int status = put(w, '{', py_PyDict_Size(o), NULL);
-		for (Py_ssize_t at = 0; status == 0 && py_PyDict_Next(o, &at, &key, &value);)
-			status = flatten(w, key, depth + 1) < 0 ? -1 : flatten(w, value, depth + 1);
-		return status;
-	}
-	if (py_PyType_IsSubtype(type, pyhost_api.PyFloat_Type)) return put_float(w, o);
-	if (py_PyType_IsSubtype(type, pyhost_api.PyByteArray_Type)) return put(w, 'b', py_PyByteArray_Size(o), py_PyByteArray_AsString(o));
-	return put_text(w, '!', py_PyType_GetFullyQualifiedName(type));
-}
-
-pyhost_result pyhost_flatten(PyObject *stolen, char *buf, size_t cap) {
-	writer w = {.buf = buf, .cap = cap};
-	int status = stolen ? flatten(&w, stolen, 1) : -1;
-	if (w.refusal) w.len = 0, status = put_opaque(&w, w.refusal);
-	drop(stolen);
-	if (status == 0) return (pyhost_result){w.spill, w.len};
-	free(w.spill);
-	return (pyhost_result){NULL, -1};
+// Fills names as pyhost_resolve wants them, and returns their number or -1.
+int pyhost_parts(pyhost_values *v, const char *buf, uintptr_t *names) {
+	return read_parts(&(reader){buf + PYHOST_HEADER, v}, read_word(buf), (PyObject **)names);
 }
 
 // names is a module's name, or 0 for globals, then attribute names, then 0.
@@ -180,6 +131,8 @@ PyObject *pyhost_resolve(uintptr_t globals, const uintptr_t *names) {
 	PyObject *const *name = (PyObject *const *)names, *o;
 	if (*name) {
 		if (!(o = py_PyImport_GetModule(*name))) py_PyErr_Clear(), o = py_PyImport_Import(*name);
+	} else if (!globals) {
+		return missing("name");
 	} else if (py_PyDict_GetItemRef((PyObject *)globals, *++name, &o) == 0) {
 		return pyhost_api.PyErr_Format(*pyhost_api.PyExc_NameError, "name %R is not defined", *name);
 	}
@@ -191,22 +144,95 @@ PyObject *pyhost_resolve(uintptr_t globals, const uintptr_t *names) {
 	return o;
 }
 
-static PyObject *apply(PyObject *function, const char *buf) {
-	PyObject *args[STACK_ARGS], *result = NULL;
-	Py_ssize_t n = read_word(buf).i, built = 0;
-	if (n > STACK_ARGS) {
-		if ((args[built++] = build(&buf))) result = py_PyObject_CallObject(function, args[0]);
-	} else {
-		for (buf += HEADER; built < n && (args[built] = build(&buf));) built++;
-		if (built == n) result = py_PyObject_Vectorcall(function, args, n, NULL);
+static PyObject *build_global(reader *r, uint64_t n) {
+	PyObject *names[PYHOST_MAX_NAME_PARTS + 1];
+	if (read_parts(r, n, names) < 0) return NULL;
+	PyObject *o = pyhost_resolve(r->values ? (uintptr_t)r->values->globals : 0, (uintptr_t *)names);
+	while (n > 0) drop(names[--n]);
+	return o;
+}
+
+__attribute__((noinline)) static PyObject *build_other(reader *r, char tag, uint64_t word) {
+	PyObject *first = NULL, *o = NULL;
+	switch (tag) {
+	case 'N': return py_Py_NewRef(pyhost_api._Py_NoneStruct);
+	case '?': return py_PyBool_FromLong(word);
+	case 's': return py_PyUnicode_FromStringAndSize(take(r, word), word);
+	case 'b': return py_PyBytes_FromStringAndSize(take(r, word), word);
+	case 'n':
+	case 'd': return pyhost_name(r->values, word, take(r, (uint32_t)word), tag == 'd');
+	case '[':
+	case '(': return build_sequence(r, tag == '[', word);
+	case '{': return build_dict(r, word);
+	case 'x': return build_rare(r, word);
+	case 'h': return build_handle(r, word);
+	case 'g': return build_global(r, word);
+	case 'I':
+		if ((first = build_other(r, 's', word))) o = py_PyLong_FromUnicodeObject(first, 0);
+		break;
+	case '<':
+	case '>':
+		if ((first = build_sequence(r, 0, word))) o = check_distinct(tag == '<' ? py_PySet_New(first) : py_PyFrozenSet_New(first), word);
+		break;
+	case '.': {
+		PyObject *name = (first = build(r)) ? build(r) : NULL;
+		if (name) o = py_PyObject_GetAttr(first, name);
+		drop(name);
+		break;
 	}
-	while (built > 0) drop(args[--built]);
+	case '@':
+		if ((first = build(r)) && (o = apply(r, first))) r->built += word;
+		break;
+	default: return missing("tag");
+	}
+	drop(first);
+	return o;
+}
+
+// Calls function with the arguments that come next.
+static inline PyObject *apply(reader *r, PyObject *function) {
+	uint64_t word = read_word(take(r, PYHOST_HEADER));
+	size_t positional = (uint32_t)word, keywords = word >> 32, n = positional + keywords, made = 0;
+	PyObject *few[STACK_ARGS], **args = n <= STACK_ARGS ? few : malloc(n * sizeof *args), *result = NULL;
+	if (!args) return py_PyErr_NoMemory();
+	while (made < positional && (args[made] = build(r))) made++;
+	if (made == n) {
+		result = py_PyObject_Vectorcall(function, args, n, NULL);
+	} else if (made == positional) {
+		PyObject *names = py_PyTuple_New(keywords);
+		if (names) py_PyObject_GC_UnTrack(names); // for good: it will hold only strings
+		while (names && made < n && (pyhost_items(names, 0)[made - positional] = build(r)) && (args[made] = build(r))) made++;
+		if (made == n) result = py_PyObject_Vectorcall(function, args, positional, names);
+		drop(names);
+	}
+	while (made > 0) drop(args[--made]);
+	if (args != few) free(args);
 	return result;
 }
 
-// buf holds the tuple of arguments, and then the result.
-__attribute__((flatten)) pyhost_result pyhost_call(uintptr_t globals, const uintptr_t *names, char *buf, size_t cap) {
-	PyObject *function = pyhost_resolve(globals, names), *result = function ? apply(function, buf) : NULL;
+PyObject *pyhost_build(pyhost_values *v, const char *buf, int *built) {
+	reader r = {buf, v};
+	PyObject *o = build(&r);
+	if (built) *built = r.built;
+	return o;
+}
+
+// buf holds the arguments.
+inline PyObject *pyhost_apply(pyhost_values *v, const uintptr_t *names, const char *buf, int *built) {
+	reader r = {buf, v};
+	PyObject *function = pyhost_resolve((uintptr_t)v->globals, names), *result = function ? apply(&r, function) : NULL;
 	drop(function);
-	return pyhost_flatten(result, buf, cap);
+	if (built) *built = r.built;
+	return result;
+}
+
+// buf holds the arguments, and then the result.
+__attribute__((flatten)) pyhost_result pyhost_call(uintptr_t v, const uintptr_t *names, char *buf, size_t cap) {
+	PyObject *result = pyhost_apply((pyhost_values *)v, names, buf, NULL);
+	if (result && pyhost_type(result) == pyhost_api.PyLong_Type) { // it fits where the arguments were
+		int overflow;
+		pyhost_put_header(buf, 'i', py_PyLong_AsLongLongAndOverflow(result, &overflow));
+		if (!overflow) return drop(result), (pyhost_result){NULL, PYHOST_HEADER};
+	}
+	return pyhost_flatten((pyhost_values *)v, result, NULL, buf, cap);
 }

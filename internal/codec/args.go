@@ -1,0 +1,214 @@
+package codec
+
+import (
+	"math"
+	"reflect"
+	"strconv"
+)
+
+// Keyword is one keyword argument, or several. It is a plain value.
+type Keyword struct {
+	name  string
+	tag   tag // of the name, or 0 if value is to be spread
+	value any
+}
+
+// Kw returns the argument name=value.
+func Kw[N string | Name](name N, value any) Keyword {
+	if interned, ok := any(name).(Name); ok {
+		return Keyword{interned.String(), tagName, value}
+	}
+	return Keyword{any(name).(string), tagDynamicName, value}
+}
+
+// Kwargs returns the arguments **value.
+func Kwargs(value any) Keyword { return Keyword{value: value} }
+
+// AppendCall appends a call's arguments. The Cargo is nil unless they need one.
+// No argument escapes to the heap, though what it points to does.
+func AppendCall(buf []byte, args ...any) ([]byte, *Cargo, error) {
+	start := len(buf)
+	buf = appendHeader(buf, tagTuple, uint64(len(args)))
+	for _, arg := range args {
+		n, ok := arg.(int)
+		if ok {
+			buf = appendHeader(buf, tagInt, uint64(n))
+		} else if buf, ok = appendPlain(buf, reflect.ValueOf(arg)); !ok {
+			return appendAnyCall(buf[:start], nil, args)
+		}
+	}
+	return buf, nil, nil
+}
+
+// AppendApplication appends a value that is the result of calling callee.
+func AppendApplication(buf []byte, callee any, args ...any) ([]byte, *Cargo, error) {
+	return appendAnyCall(buf, callee, args)
+}
+
+func appendAnyCall(buf []byte, callee any, args []any) ([]byte, *Cargo, error) {
+	e := encoder{buf: buf, depth: -1} // the arguments' own tuple is no level
+	defer e.abandon()
+	if callee != nil {
+		e.header(tagCall, 0)
+		if err := e.dynamic(reflect.ValueOf(callee)); err != nil {
+			return e.finish(err.rooted("the object"))
+		}
+	}
+	return e.finish(e.arguments(args, false).rooted(""))
+}
+
+// AppendArgs is AppendCall for a buffer that may be used any number of times, so
+// it refuses what needs a Cargo. Without keywords the result is a tuple.
+func AppendArgs(buf []byte, args ...any) ([]byte, error) {
+	buf, cargo, err := AppendCall(buf, args...)
+	if cargo != nil {
+		cargo.Abandon()
+		return nil, failf("they hold a handle, a loan or the like, which is for one call").rooted("the arguments")
+	}
+	return buf, err
+}
+
+// arguments starts the path of its error. nested is as for detach.
+func (e *encoder) arguments(args []any, nested bool) *pathError {
+	at := len(e.buf)
+	if err := e.open(tagTuple, uint64(len(args)), len(args)); err != nil {
+		return err.under("%s", "args")
+	}
+	positional := 0
+	var given keywordSet
+	for i, arg := range args {
+		var err *pathError
+		if keyword, ok := arg.(Keyword); ok {
+			err = e.keywords(keyword, &given)
+		} else if positional++; positional <= i {
+			err = failf("a positional argument follows a keyword")
+		} else {
+			err = e.argument(arg, nested)
+		}
+		if err != nil && given.failed {
+			return err
+		} else if err != nil {
+			return err.under("args[%d]", i)
+		}
+	}
+	if positional < len(args) {
+		e.rewrite(at, tagArgs, uint64(len(given.names))<<32|uint64(positional))
+	}
+	return e.close(nil)
+}
+
+func (e *encoder) argument(arg any, nested bool) *pathError {
+	var ok bool
+	if e.buf, ok = appendPlain(e.buf, reflect.ValueOf(arg)); ok {
+		return nil
+	}
+	v, err := detach(arg, nested)
+	if err != nil {
+		return err
+	}
+	return e.dynamic(v)
+}
+
+type keywordSet struct {
+	names map[string]struct{}
+	// failed is set once a keyword has started the path of an error.
+	failed bool
+}
+
+func (e *encoder) keyword(given *keywordSet, t tag, name string, value reflect.Value) *pathError {
+	if _, again := given.names[name]; again {
+		return failf("the keyword %q is given twice", name)
+	}
+	if given.names == nil {
+		given.names = map[string]struct{}{}
+	}
+	given.names[name] = struct{}{}
+	if err := e.name(t, name); err != nil {
+		return err
+	}
+	if err := e.dynamic(value); err != nil {
+		given.failed = true
+		return err.under("%s", name)
+	}
+	return nil
+}
+
+func (e *encoder) keywords(k Keyword, given *keywordSet) (err *pathError) {
+	v := reflect.ValueOf(k.value)
+	if k.tag != 0 {
+		return e.keyword(given, k.tag, k.name, v)
+	}
+	if v = reflect.Indirect(v); !v.IsValid() {
+		return nil
+	}
+	switch p := planOf(v.Type()); {
+	case p.form == formStruct:
+		for i := 0; err == nil && i < len(p.fields); i++ {
+			if f := &p.fields[i]; !f.omits(f.in(v)) {
+				err = e.keyword(given, tagName, f.name, f.in(v))
+			}
+		}
+	case p.form == formMap && (p.key.form == formString || p.key.form == formName):
+		keys, values, order := entries(v)
+		for i := 0; err == nil && i < len(order); i++ {
+			t, name := tagDynamicName, keys.Index(order[i]).String()
+			if interned, ok := reflect.TypeAssert[Name](keys.Index(order[i])); ok {
+				t, name = tagName, interned.String()
+			}
+			err = e.keyword(given, t, name, values.Index(order[i]))
+		}
+	case p.flaw != nil:
+		err = p.unsupported()
+	default:
+		err = failf("Kwargs got %s, want a struct or a map with string keys", p.t)
+	}
+	return err
+}
+
+// Args reads a call's arguments one by one: first the positional ones, and then
+// each keyword's Name and its value. One goroutine uses it.
+type Args struct {
+	// Positional and Keywords count the arguments.
+	Positional, Keywords int
+
+	d     decoder
+	index int
+	name  []byte
+}
+
+// ReadArgs starts on a tuple, or on arguments with keywords. cargo may be nil,
+// and is the caller's to Settle.
+func ReadArgs(data []byte, cargo *Cargo) (Args, error) {
+	a := Args{d: newDecoder(data, cargo)}
+	var h header
+	err := a.d.next(&h)
+	if err == nil && h.tag != tagTuple && h.tag != tagArgs {
+		err = mismatch(&h, "arguments")
+	}
+	a.Positional, a.Keywords = int(h.word&math.MaxUint32), int(h.word>>32)
+	return a, err.rooted("args")
+}
+
+// Name returns the next keyword, in bytes that are part of the buffer.
+func (a *Args) Name() ([]byte, error) {
+	var h header
+	err := a.d.next(&h)
+	if err == nil && h.tag != tagStr {
+		err = mismatch(&h, "string")
+	}
+	a.name = h.body
+	return h.body, err.rooted("a keyword")
+}
+
+// Decode stores the next argument in v, which must be settable. After an error
+// a is of no more use.
+func (a *Args) Decode(v reflect.Value) error {
+	a.index++
+	if err := a.d.value(planOf(v.Type()), v); err != nil {
+		if a.index > a.Positional {
+			return err.rooted(string(a.name))
+		}
+		return err.rooted("args[" + strconv.Itoa(a.index-1) + "]")
+	}
+	return nil
+}

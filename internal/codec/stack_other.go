@@ -1,0 +1,7 @@
+//go:build !amd64 && !arm64
+
+package codec
+
+import "unsafe"
+
+func mayBeOnStack(unsafe.Pointer) bool { return true }
