@@ -97,6 +97,7 @@ func (t *thread) End() error {
 	}
 	in.open = false
 	// One reference that outlives the interpreter keeps its whole heap alive.
+	in.closeValues()
 	for _, n := range in.names {
 		n.free()
 	}

@@ -34,6 +34,7 @@ type interpreter struct {
 	cancelled *C.PyObject
 	describer *C.PyObject // globals of describe.py, loaded on first use
 	names     map[string]name
+	values    *C.pyhost_values
 	sources   sources
 
 	// mu is never held while waiting for the GIL.
@@ -69,6 +70,7 @@ func (e *cpython) adopt(b engine.Breaker, ownsGIL bool) (engine.Thread, error) {
 		names: map[string]name{}, threads: map[*C.PyThreadState]*thread{}, rung: map[*thread]struct{}{},
 		stopping: make(chan struct{}),
 	}
+	in.openValues()
 	interpreters.Store(state, in)
 	t := in.newThread(C.py_PyThreadState_Get())
 	t.breaker, t.stale, in.first = b, false, t
@@ -86,6 +88,7 @@ func (in *interpreter) prepare() bool {
 	defer cs.free()
 	decref(C.py_PyImport_AddModuleRef(cs.add("__main__"))) // the core has none yet
 	in.globals = lookup(nil, "__main__:__dict__")
+	in.values.globals = in.globals
 	in.compile = lookup(nil, "builtins:compile")
 	in.cancelled = C.py_PyErr_NewException(cs.add("pyhost.Cancelled"), *C.pyhost_api.PyExc_BaseException, nil)
 	in.goError = C.py_PyErr_NewException(cs.add("pyhost.GoError"), *C.pyhost_api.PyExc_RuntimeError, nil)
