@@ -96,7 +96,6 @@ enum {
 	X(_PyRuntimeState, _PyRuntime) \
 	X(PyTypeObject, PyCode_Type) \
 	X(PyTypeObject, PyFrame_Type) \
-	X(PyObject *, PyExc_RuntimeError) \
 	X(const unsigned long, Py_Version) \
 	X(PyObject, _Py_NoneStruct) \
 	X(PyTypeObject, PyBool_Type) \

@@ -122,6 +122,6 @@ func auditExec(code *C.PyObject) bool {
 func loosely(o *C.PyObject) any {
 	data, _ := flatten(C.py_Py_NewRef(o), nil)
 	C.py_PyErr_Clear()
-	value, _ := codec.Decode[any](data)
+	value, _ := codec.DecodeLenient(data)
 	return value
 }
