@@ -1,12 +1,14 @@
 package pyhost
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"syscall"
 
+	"github.com/pyhost/pyhost/messages"
 	"github.com/pyhost/pyhost/threadactor"
 )
 
@@ -82,6 +84,9 @@ func (rt *Runtime) Signal(ctx context.Context, sig os.Signal) error {
 	if !ok {
 		return noHandler
 	}
+	if !rt.client.Main.Home().MayWaitFor(messages.SignalLane) {
+		return messages.NotRun(fmt.Errorf("pyhost: %w", threadactor.ErrSelfWait))
+	}
 	// From this thread, because that also wakes an event loop on the main one.
 	th, err := rt.Ensure(ctx)
 	if err != nil {
@@ -95,5 +100,21 @@ func (rt *Runtime) Signal(ctx context.Context, sig os.Signal) error {
 	if !tripped {
 		return noHandler
 	}
-	return rt.signals.Exec(ctx, "pass") // an idle main thread needs bytecode to notice
+	// An idle main thread needs bytecode to notice. The signal cannot be taken back, so neither is this.
+	notice := make(chan error, 1)
+	err = rt.signals.Add(ctx, func(th *Thread) error {
+		err := th.Exec(context.Background(), "pass")
+		if ctx.Err() != nil {
+			return err
+		}
+		notice <- err
+		return nil
+	})
+	if err == nil {
+		var raised error
+		if raised, err = threadactor.Await(ctx, rt.signals.queue.Gate.Life, notice); err == nil {
+			return raised
+		}
+	}
+	return messages.MayHaveRun(cmp.Or(ctx.Err(), ErrClosed))
 }

@@ -120,11 +120,11 @@ func fromEngine(err error) error {
 	if chosen, ok := err.(*engine.Exception); ok { //nolint:errorlint // it undoes toEngine alone
 		return chosen.Err
 	}
-	if thrown, ok := errors.AsType[messages.Thrown](err); ok {
-		return &Error{Type: thrown.Class, ExitCode: 1}
-	}
 	raised, ok := errors.AsType[*engine.Raised](err)
 	if !ok {
+		if thrown, ok := errors.AsType[messages.Thrown](err); ok {
+			return &Error{Type: thrown.Class, ExitCode: 1}
+		}
 		return err
 	}
 	described, err := codec.Decode[[][7]any](raised.Description)

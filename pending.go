@@ -58,8 +58,8 @@ func PendingPython(function string, args ...any) (PendingCall, error) {
 // PendingConfig configures a [PendingQueue]. It is a plain value, and its zero
 // value works.
 type PendingConfig struct {
-	// Capacity is how many calls may be accepted and not yet over. The default
-	// is 8,192.
+	// Capacity is how many calls may be accepted at once. A call keeps its room
+	// until the end of the pass that runs it. The default is 8,192.
 	Capacity int
 	// OnError receives the error or panic of each call that nobody waits for,
 	// and an [ErrNotRun] for each that Close gave up. It may be called from any

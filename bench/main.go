@@ -47,8 +47,10 @@ func main() {
 	b.newInterpreter()
 	b.idle()
 
-	check(b.table.Flush())
 	check(b.rt.Close(ctx))
+	b.unwantedEvents()
+
+	check(b.table.Flush())
 }
 
 func check(err error) {

@@ -2,6 +2,8 @@
 // which implements it without Python.
 package engine
 
+import "cmp"
+
 // Engine makes interpreters. Any goroutine may use it, locked to its OS thread.
 type Engine interface {
 	// Preinitialize makes the calling thread the main thread. Initialize or
@@ -149,6 +151,11 @@ type Raised struct {
 	// Origins has, for each exception of the chain, the Go error that it was
 	// raised for, or nil.
 	Origins []error
+	// Summary is for where nobody will decode the description.
+	Summary string
 }
 
-func (*Raised) Error() string { return "exception in guest code" }
+func (r *Raised) Error() string { return cmp.Or(r.Summary, "exception in guest code") }
+
+// Unwrap returns the origin of the exception itself.
+func (r *Raised) Unwrap() error { return r.Origins[0] }

@@ -38,8 +38,7 @@ func (in *interpreter) ring(ctx actor.Context, t messages.Thread, req *messages.
 			in.ring(ctx, each, req)
 		}
 	case !t.Ring(req):
-		in.home.Relay.Store(true)
-		in.wakeRunner(ctx)
+		in.wake(ctx, &in.relayer, (*threadactor.Thread).Relay)
 	}
 }
 
@@ -68,17 +67,17 @@ func (in *interpreter) summon(ctx actor.Context, msg messages.Summon) {
 	case msg.Lane.MainOnly():
 		in.workers[0].Summon()
 	default:
-		in.wakeRunner(ctx)
+		in.wake(ctx, &in.runner, (*threadactor.Thread).Summon)
 	}
 }
 
-// wakeRunner uses a thread of its own, because the workers may all be blocked.
-func (in *interpreter) wakeRunner(ctx actor.Context) {
+// wake gives a job to a helper, because the workers may all be blocked.
+func (in *interpreter) wake(ctx actor.Context, helper **threadactor.Thread, job func(*threadactor.Thread)) {
 	if in.empty {
 		return
 	}
-	if in.runner == nil {
-		in.runner = threadactor.SpawnWorker(ctx, in.home, nil, nil)
+	if *helper == nil {
+		*helper = threadactor.SpawnWorker(ctx, in.home, nil, nil)
 	}
-	in.runner.Summon()
+	job(*helper)
 }

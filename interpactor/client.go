@@ -19,6 +19,8 @@ const interruptEvery = 2 * time.Millisecond
 // ErrCloseFromInside is the answer to a Close that would wait for its own caller.
 var ErrCloseFromInside = errors.New("pyhost: Close called by a goroutine that still has a Thread; release it first")
 
+var errInterruptSelf = errors.New("pyhost: a pending call cannot wait to raise an exception in the code that it has interrupted")
+
 // Client is the callers' side of an interpreter. Any goroutine may use it.
 type Client struct {
 	home    *threadactor.Home
@@ -33,15 +35,19 @@ type Client struct {
 	gone    context.CancelCauseFunc
 	// queues is complete before the client is shared.
 	queues []*Queue
-	// endLease is nil unless the client came from Lease.
+	// endLease is nil unless the client came from Lease. It ends leased.
 	endLease func()
+	leased   context.Context
 }
 
 // Lease returns a client whose Close leaves the interpreter running, and then
 // calls vacate.
 func (c *Client) Lease(vacate func()) *Client {
 	lease := &Client{home: c.home, gate: c.gate.Inner(), queue: c.queue, open: c.open, outcome: actors.NewOutcome(), present: c.present, first: c.first}
+	var unlease context.CancelFunc
+	lease.leased, unlease = context.WithCancel(context.Background())
 	lease.endLease = sync.OnceFunc(func() {
+		unlease()
 		for _, q := range lease.queues {
 			q.shut()
 		}
@@ -100,6 +106,9 @@ func (c *Client) Ensure(ctx context.Context) (*threadactor.Entry, error) {
 // Interrupt waits until class has been raised in the thread, or in any that is
 // running a call if thread is 0.
 func (c *Client) Interrupt(ctx context.Context, thread uint64, class string) error {
+	if c.home.Interrupted(thread) {
+		return messages.NotRun(errInterruptSelf)
+	}
 	req := &messages.Interrupt{Throw: engine.Throw{Class: class, Done: make(chan error, 1)}, Thread: thread}
 	again := time.NewTicker(interruptEvery)
 	defer again.Stop()

@@ -55,7 +55,7 @@ func (g *gil) receive(msg any) bool {
 		g.overdue = !g.dueAt.IsZero() && !time.Now().Before(g.dueAt)
 	case messages.Vacant:
 		g.probing = false
-		if g.paused() {
+		if g.paused() && !g.guestOnDeck() {
 			g.pause.scoutHeld = msg.Seen
 			break
 		}
@@ -99,6 +99,10 @@ func (g *gil) settle(vacant bool) {
 		g.bell.Store(messages.Wanted)
 	}
 }
+
+// guestOnDeck reports whether a goroutine is blocked on the native lock, where
+// its context cannot reach it.
+func (g *gil) guestOnDeck() bool { return g.deck != nil && !g.deck.Patient }
 
 func (g *gil) scout() bool {
 	if !g.probing {

@@ -38,10 +38,10 @@ type interpreter struct {
 	gil *gil // nil if the GIL is another interpreter's
 	// workers[0] is the first thread.
 	workers []*threadactor.Thread
-	// scout and runner are started on first use: most interpreters need neither.
-	scout, runner *threadactor.Thread
-	queues        [messages.Lanes]*Queue
-	guests        guests
+	// The helpers are started on first use: most interpreters need none.
+	scout, runner, relayer *threadactor.Thread
+	queues                 [messages.Lanes]*Queue
+	guests                 guests
 
 	closer
 }
@@ -50,6 +50,7 @@ type interpreter struct {
 func Spawn(parent actor.Context, cfg Config) *Client {
 	gate := actors.NewGate(cfg.Life)
 	home := threadactor.NewHome(gate.Life, cfg.System, cfg.Engine)
+	home.SwitchInterval = cfg.SwitchInterval
 	in := &interpreter{
 		runtime: actors.Self(parent),
 		home:    home,

@@ -138,7 +138,7 @@ func (in *interpreter) drain(ctx actor.Context) {
 	in.empty = true
 	in.startTimer()
 	in.resize(ctx, 1)
-	for _, helper := range []*threadactor.Thread{in.scout, in.runner} {
+	for _, helper := range []*threadactor.Thread{in.scout, in.runner, in.relayer} {
 		if helper != nil {
 			helper.Send(messages.Retire{})
 		}

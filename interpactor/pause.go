@@ -44,7 +44,7 @@ func (g *gil) settlePaused() {
 	g.bell.Store(messages.Stop)
 	if g.nativeLock {
 		// Without a scout the interpreter is starting, and has run nobody's code yet.
-		p.stopped = p.stopped || p.scoutHeld != nil || !g.scout()
+		p.stopped = p.stopped || p.scoutHeld != nil || (!g.guestOnDeck() && !g.scout())
 	} else {
 		p.stopped = g.deck == nil && g.inside == 0
 	}
@@ -94,7 +94,15 @@ func (c *Client) Pause(ctx context.Context) (resume func(), err error) {
 		resume()
 		return nil, err
 	}
-	return resume, nil
+	if c.leased == nil {
+		return resume, nil
+	}
+	// The actor knows nothing of a lease's Close.
+	undo, stop := resume, context.AfterFunc(c.leased, resume)
+	return func() {
+		stop()
+		undo()
+	}, nil
 }
 
 // SendToGIL posts a message to the actor that owns the interpreter's GIL.

@@ -13,7 +13,7 @@ import (
 
 const (
 	// tick is how long running code has to answer the bell before a thread is
-	// woken instead, and how long it has to itself in a flood.
+	// woken instead, and the least that it has to itself in a flood.
 	tick = time.Millisecond
 	// floodAfter is how long passes may follow each other before such a rest.
 	floodAfter = 3 * tick
@@ -91,10 +91,11 @@ func (a *queueActor) passOver(interrupted time.Duration) {
 	}
 	if a.spent >= floodAfter {
 		now := time.Now()
-		a.resting = now.Sub(a.since) < a.spent+tick
+		rest := a.spent / (floodAfter / tick)
+		a.resting = now.Sub(a.since) < a.spent+rest
 		if a.spent, a.since = 0, now; a.resting {
-			a.since = now.Add(tick)
-			a.startTimer()
+			a.since = now.Add(rest)
+			a.startTimer(rest)
 		}
 	}
 	if int(a.out.Next.Load()) < len(a.out.Calls) {
@@ -115,16 +116,16 @@ func (a *queueActor) publish() {
 	a.stale = false
 	a.home.Actor.Send(messages.Summon{Lane: a.lane, Bell: true, Wake: !a.busy})
 	if (a.busy || a.lane.MainOnly()) && !a.ticking {
-		a.startTimer()
+		a.startTimer(tick)
 	}
 }
 
-func (a *queueActor) startTimer() {
+func (a *queueActor) startTimer(d time.Duration) {
 	a.ticking, a.stale = true, true
 	if a.timer == nil {
-		a.timer = time.AfterFunc(tick, func() { a.Actor.Send(messages.QueueTick{}) })
+		a.timer = time.AfterFunc(d, func() { a.Actor.Send(messages.QueueTick{}) })
 	} else {
-		a.timer.Reset(tick)
+		a.timer.Reset(d)
 	}
 }
 
@@ -139,11 +140,11 @@ func (a *queueActor) tick() {
 	case a.Offer.Load() == nil:
 	case a.stale && a.lane.MainOnly(): // no other thread can stand in, so it is asked again
 		a.home.Actor.Send(messages.Summon{Lane: a.lane, Bell: true, Wake: true})
-		a.startTimer()
+		a.startTimer(tick)
 	case a.stale:
 		a.home.Actor.Send(messages.Summon{Lane: a.lane, Wake: true})
 	default:
-		a.startTimer()
+		a.startTimer(tick)
 	}
 }
 

@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"math"
 	"runtime"
+	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -166,4 +168,31 @@ func TestNonsenseIsRefused(t *testing.T) {
 	}
 	_, err := Run(t.Context(), start(t, pyhost.CPython), Config{Script: "1/0", Duration: time.Hour})
 	assert.ErrorContains(t, err, "ZeroDivisionError")
+}
+
+func TestInterruptedRunDoesNotWaitForAFullQueue(t *testing.T) {
+	ctx, interrupt := context.WithCancel(t.Context())
+	defer interrupt()
+	paid := 0
+	report, err := Run(ctx, start(t, pyhost.Bare), Config{
+		Work: Idle, Cost: 10 * time.Millisecond, Progress: func(Sample) { interrupt() },
+		Payload: func(*pyhost.Thread) error { paid++; return nil },
+	})
+	require.NoError(t, err)
+	assert.Zero(t, report.Lost)
+	assert.Less(t, int64(paid), report.Executed)
+}
+
+func TestStallInsideABatchIsSeen(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var stall sync.Once
+		report := mustRun(t, start(t, pyhost.Bare), Config{
+			Work: Idle, Batch: 100, Capacity: 10, Calls: 100,
+			Payload: func(*pyhost.Thread) error {
+				stall.Do(func() { <-time.After(2 * stallAfter) })
+				return nil
+			},
+		})
+		assert.True(t, report.Stalled)
+	})
 }

@@ -23,6 +23,8 @@ type producer struct {
 
 	_                 [64]byte // the calls write seen from another core
 	accepted, refused atomic.Int64
+	// inBatch is set while accepted may lag behind.
+	inBatch atomic.Bool
 }
 
 // produce tries its share of the calls, unless ctx ends first.
@@ -90,7 +92,7 @@ func (p *producer) add(ctx context.Context, batch []pyhost.PendingCall, n int64,
 	for number := first; number < first+n; number++ {
 		call := func(th *pyhost.Thread) error {
 			p.execute(number, due)
-			if p.cfg.Payload != nil {
+			if p.cfg.Payload != nil && !p.hurry.Load() {
 				return p.cfg.Payload(th)
 			}
 			return nil
@@ -104,6 +106,8 @@ func (p *producer) add(ctx context.Context, batch []pyhost.PendingCall, n int64,
 	var err error
 	switch {
 	case len(batch) != 1:
+		p.inBatch.Store(true)
+		defer p.inBatch.Store(false)
 		var accepted int
 		if accepted, err = queue.AddBatch(ctx, batch...); err != nil {
 			p.accepted.Add(int64(accepted))
@@ -150,7 +154,7 @@ func (r *run) executeNative(token uint64) {
 func (p *producer) execute(number int64, due time.Duration) {
 	now := p.now()
 	p.target.ledger.record(&p.seen, number, due, now)
-	for end := now + p.cfg.Cost; now < end; {
+	for end := now + p.cfg.Cost; now < end && !p.hurry.Load(); {
 		now = p.now()
 	}
 }

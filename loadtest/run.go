@@ -3,6 +3,7 @@ package loadtest
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -18,7 +19,9 @@ const (
 	calibrateFor = 200 * time.Millisecond
 	// stallAfter is how long accepted calls may wait with none running.
 	stallAfter = 2 * time.Second
-	closeFor   = 10 * time.Second
+	// drainFor is how long an interrupted run goes on timing the calls in its queues.
+	drainFor = time.Second
+	closeFor = 10 * time.Second
 )
 
 type run struct {
@@ -27,7 +30,9 @@ type run struct {
 	producers []*producer
 	start     time.Time
 	failed    atomic.Int64
-	report    Report
+	// hurry makes the calls that are left of an interrupted run skip their work.
+	hurry  atomic.Bool
+	report Report
 }
 
 func (r *run) now() time.Duration { return time.Since(r.start) }
@@ -118,12 +123,12 @@ func (r *run) underWork(ctx context.Context) (err error) {
 
 // load runs the producers, and returns once their calls have run or have stalled.
 func (r *run) load(ctx context.Context) error {
-	ctx, stop := context.WithCancel(ctx)
+	producing, stop := context.WithCancel(ctx)
 	defer stop()
-	producers, ctx := errgroup.WithContext(ctx)
+	producers, producing := errgroup.WithContext(producing)
 	r.start = time.Now()
 	for _, p := range r.producers {
-		producers.Go(func() error { return p.produce(ctx) })
+		producers.Go(func() error { return p.produce(producing) })
 	}
 	var err error
 	produced := make(chan struct{})
@@ -134,7 +139,7 @@ func (r *run) load(ctx context.Context) error {
 
 	ticker := time.NewTicker(sampleEvery)
 	defer ticker.Stop()
-	var lastProgress Sample
+	var lastProgress, lastLoaded Sample
 	for waiting := produced; ; {
 		select {
 		case <-waiting:
@@ -143,7 +148,11 @@ func (r *run) load(ctx context.Context) error {
 		case <-ticker.C:
 		}
 		s := r.sample()
-		drained := s.Executed >= s.Accepted
+		if ctx.Err() == nil {
+			lastLoaded = s
+		}
+		r.hurry.Store(s.Elapsed-lastLoaded.Elapsed > drainFor)
+		drained := s.Executed >= s.Accepted && !slices.ContainsFunc(r.producers, func(p *producer) bool { return p.inBatch.Load() })
 		if drained || s.Executed > lastProgress.Executed {
 			lastProgress = s
 		}

@@ -72,4 +72,6 @@ type (
 	}
 	// Serve makes a worker run the passes on offer.
 	Serve struct{}
+	// Relay makes a helper deliver the rings that a pass is in the way of.
+	Relay struct{}
 )

@@ -28,7 +28,7 @@ func readAll(t *testing.T, patterns ...string) string {
 // The examples have tests of their own, so this makes the manual's code run.
 func TestDocsQuoteOnlyTheExamples(t *testing.T) {
 	words := func(code string) string { return strings.Join(strings.Fields(code), " ") }
-	examples := words(readAll(t, "example_test.go", "*/example_test.go", "examples/*/main.go"))
+	examples := words(readAll(t, "*example_test.go", "*/example_test.go", "examples/*/main.go"))
 	blocks := regexp.MustCompile("(?s)```go\n(.*?)```").FindAllStringSubmatch(readAll(t, "README.md", "docs/*.md"), -1)
 	require.NotEmpty(t, blocks)
 	for _, block := range blocks {

@@ -5,6 +5,9 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"os/exec"
+	"runtime"
+	"strings"
 	"testing"
 	"time"
 
@@ -108,6 +111,26 @@ func eval[T any](t *testing.T, target pyhost.Target, expression string) T {
 	v, err := pyhost.Eval[T](patiently(t), target, expression)
 	require.NoError(t, err)
 	return v
+}
+
+// awaitSnapshot is for states that announce themselves in no other way.
+func awaitSnapshot(t *testing.T, rt *pyhost.Runtime, reached func(pyhost.Snapshot) bool) pyhost.Snapshot {
+	t.Helper()
+	for ctx := patiently(t); ; runtime.Gosched() {
+		snapshot, err := rt.Snapshot(ctx)
+		require.NoError(t, err)
+		if reached(snapshot) {
+			return snapshot
+		}
+	}
+}
+
+// plainPython returns what the python command prints for source.
+func plainPython(t *testing.T, source string) string {
+	t.Helper()
+	out, err := exec.CommandContext(t.Context(), python.Executable, "-c", source).Output()
+	require.NoError(t, err)
+	return strings.TrimSuffix(string(out), "\n")
 }
 
 // async runs fn on another goroutine.

@@ -66,7 +66,8 @@ func (t *Thread) Break(self bool) (engine.Signal, *engine.Throw) {
 		return engine.Proceed, nil
 	}
 	if t.cancelled(b.running) != nil && !time.Now().Before(b.graceEnd) {
-		if self && b.felt {
+		// Inside the engine's callback a thread cannot answer its own bell.
+		if (self && b.felt) || (t.nested && b.raised) {
 			return engine.Insist, nil
 		}
 		b.raised, b.felt, b.graceEnd = true, b.felt || self, time.Now().Add(grace)

@@ -3,6 +3,7 @@ package threadactor
 import (
 	"context"
 
+	"github.com/pyhost/pyhost/actors"
 	"github.com/pyhost/pyhost/engine"
 	"github.com/pyhost/pyhost/messages"
 )
@@ -119,6 +120,15 @@ func (e *Entry) allow(fn func() error) error {
 	e.allowing++
 	defer func() { e.allowing-- }()
 	return fn()
+}
+
+// Await is actors.Await without the GIL that the calling goroutine holds, if any.
+func Await[T any](ctx, life context.Context, reply <-chan T) (v T, err error) {
+	err = Blocking(ctx, func() error {
+		v, err = actors.Await(ctx, life, reply)
+		return err
+	})
+	return v, err
 }
 
 // Blocking calls fn, which waits for other threads, without the GIL that the

@@ -64,6 +64,13 @@ func (h *Home) MayWaitFor(lane messages.Lane) bool {
 	return true
 }
 
+// Interrupted reports whether the calling goroutine is in a pass that has
+// interrupted the given thread of h, or with 0 any.
+func (h *Home) Interrupted(thread uint64) bool {
+	e := Current().find(h)
+	return e != nil && e.thread.inPass && e.thread.role != Helper && (thread == 0 || thread == e.thread.ID())
+}
+
 // offered returns the lane's queue if it has a pass that t may take.
 func (t *Thread) offered(lane messages.Lane) *Queue {
 	q := t.home.Queues[lane].Load()
@@ -105,11 +112,12 @@ func (t *Thread) runPass(interrupted context.Context, q *Queue, pass *messages.P
 	start, outer, outerLife := time.Now(), t.breaker.work, t.life
 	t.breaker.work, t.life, t.inPass, t.nested = work{}, q.Gate.Life, true, inEngine
 	e := lend(t)
+	var call messages.Pending
 	ran, returned := 0, false
 	defer func() {
 		e.revoke()
 		t.stopWatch()
-		if !returned {
+		if _, awaited := call.(Awaited); !returned && !awaited {
 			q.Report(errUnwound)
 		}
 		var over messages.PassOver
@@ -133,11 +141,12 @@ func (t *Thread) runPass(interrupted context.Context, q *Queue, pass *messages.P
 			break // an abort has taken the rest
 		}
 		ran++
-		if err := runPending(pass.Calls[next], handle); err != nil {
+		call = pass.Calls[next]
+		if err := runPending(call, handle); err != nil {
 			q.Report(err)
 		}
 		// The clock costs more than a short call, so it is read less often as the pass goes on.
-		if (ran&(ran-1) == 0 || ran%64 == 0) && time.Since(start) >= passFor {
+		if (ran&(ran-1) == 0 || ran%8 == 0) && time.Since(start) >= passFor {
 			break
 		}
 		if interrupted != nil && interrupted.Err() != nil {

@@ -9,6 +9,7 @@ import (
 	"context"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/pyhost/pyhost/actors"
 	"github.com/pyhost/pyhost/engine"
@@ -26,6 +27,8 @@ type Home struct {
 	Engine engine.Engine
 	Actor  actors.Ref
 	GIL    GIL
+
+	SwitchInterval time.Duration
 	// Life ends when the interpreter is aborted, fails or has ended.
 	Life context.Context
 	// Native is set once the interpreter is open.
@@ -33,8 +36,6 @@ type Home struct {
 
 	// Queues holds the pending-call queues that are open.
 	Queues [messages.Lanes]atomic.Pointer[Queue]
-	// Relay is set while rings wait for a summoned thread to deliver them.
-	Relay atomic.Bool
 
 	seats   chan struct{}
 	calls   sync.Pool // of *Call
@@ -109,9 +110,14 @@ func (t *Thread) Describe() (Role, int) { return t.role, int(t.depth.Load()) }
 func (t *Thread) Send(msg any) { t.ref.Send(msg) }
 
 // Summon sends a worker Serve, unless one is on its way. Any goroutine may call it.
-func (t *Thread) Summon() {
+func (t *Thread) Summon() { t.summon(messages.Serve{}) }
+
+// Relay is Summon for a worker that only ever relays.
+func (t *Thread) Relay() { t.summon(messages.Relay{}) }
+
+func (t *Thread) summon(msg any) {
 	if !t.summoned.Swap(true) {
-		t.Send(messages.Serve{})
+		t.Send(msg)
 	}
 }
 

@@ -37,10 +37,11 @@ type worker struct {
 
 	streak      int
 	wantedSince time.Time
+	inPasses    time.Duration
 }
 
 // SpawnWorker starts a worker that serves queue. With a nil queue it only
-// obeys messages, as the GIL's scout and the runner of pending calls do. Only the interpreter actor calls it.
+// obeys messages, as a helper does. Only the interpreter actor calls it.
 func SpawnWorker(parent actor.Context, home *Home, queue *actors.Queue, create Create) *Thread {
 	w := &worker{Thread: Thread{home: home, first: create != nil, role: Worker}, create: create, patient: messages.NewWaiter(true)}
 	if queue == nil {
@@ -63,6 +64,11 @@ func (w *worker) Receive(ctx actor.Context) {
 		msg.Report(w.home.Engine.Finish())
 	case messages.Serve:
 		w.serveQueues()
+	case messages.Relay:
+		w.Prepare()
+		w.summoned.Store(false)
+		w.native.Relay()
+		w.release()
 	case messages.Probe:
 		w.probe()
 	case messages.Step:
@@ -121,7 +127,7 @@ func (w *worker) Prepare() {
 	if !w.held {
 		w.awaitDeck()
 		w.attach()
-		w.streak, w.wantedSince = 0, time.Time{}
+		w.streak, w.wantedSince, w.inPasses = 0, time.Time{}, 0
 	}
 }
 
@@ -147,7 +153,7 @@ func (w *worker) serve(c *messages.Call) {
 // serveQueues runs the pending calls that no running code has taken.
 func (w *worker) serveQueues() {
 	w.summoned.Store(false)
-	needed := w.home.Relay.Load()
+	needed := false
 	for lane := range messages.Lanes {
 		needed = needed || w.offered(lane) != nil
 	}
@@ -157,10 +163,19 @@ func (w *worker) serveQueues() {
 	}
 	w.Prepare()
 	w.summoned.Store(false)
-	if w.home.Relay.Swap(false) {
-		w.native.Relay()
-	}
+	start, served := time.Now(), false
+	defer func() {
+		if !served { // runtime.Goexit has skipped the later lanes
+			w.Summon()
+		}
+	}()
 	w.serveLanes(nil, false) //nolint:staticcheck // nothing is interrupted
+	served = true
+	// Python that is back from I/O waits unseen, and Go code never notices it. Only
+	// once it has waited a whole interval does CPython make a release hand over.
+	if w.inPasses += time.Since(start); w.inPasses >= w.home.SwitchInterval+2*quantum {
+		w.release()
+	}
 	w.endTurn()
 }
 

@@ -92,6 +92,8 @@ threading.Thread(target=time.sleep, args=[1000], daemon=True).start()`},
 		"blocked daemon and an open file": {"-c", `import threading
 threading.Thread(target=threading.Event().wait, daemon=True).start()
 f = open('/dev/stderr', 'w'); f.write('kept')`},
+		"-E":         {"-E", "-X", "utf8=0", "-c", "import sys; print(sys.flags, sys.getfilesystemencoding())"},
+		"-I":         {"-I", "-Xdev", "-Xint_max_str_digits=999", "-c", "import sys; print(sys.flags, sys._xoptions, sys.warnoptions)"},
 		"subprocess": {"-c", "import subprocess, sys; subprocess.run([sys.executable, '-c', 'import sys; print(sys.version)'])"},
 		"asyncio":    {"-c", "import asyncio; print(asyncio.run(asyncio.sleep(0.01, 'done')))"},
 	} {

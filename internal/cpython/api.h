@@ -130,7 +130,6 @@ enum {
 	X(PyObject *, PyImport_AddModuleRef, (const char *n), (n)) \
 	X(int, Py_IsInitialized, (void), ()) \
 	X(PyThreadState *, PyThreadState_GetUnchecked, (void), ()) \
-	X(const char *, _PyMem_GetCurrentAllocatorName, (void), ()) \
 	X(int, PyTraceMalloc_Untrack, (unsigned int domain, uintptr_t p), (domain, p)) \
 	X(int, PySys_AddAuditHook, (int (*f)(const char *, PyObject *, void *), void *a), (f, a)) \
 	X(int, PySys_AuditTuple, (const char *e, PyObject *a), (e, a)) \

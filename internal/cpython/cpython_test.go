@@ -1,6 +1,8 @@
 package cpython
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"os/exec"
@@ -12,8 +14,10 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
 
+	"github.com/pyhost/pyhost/engine"
 	"github.com/pyhost/pyhost/internal/codec"
 	"github.com/pyhost/pyhost/internal/pyfind"
+	"github.com/pyhost/pyhost/interpactor"
 	"github.com/pyhost/pyhost/messages"
 	"github.com/pyhost/pyhost/preconfig"
 	"github.com/pyhost/pyhost/runtimeactor"
@@ -31,12 +35,17 @@ func TestDeclarationsMatchTheRealHeaders(t *testing.T) {
 	require.NoError(t, err, "%s", out)
 }
 
-func TestCloseLeavesNoThreadStateOrActor(t *testing.T) {
+func startRuntime(t *testing.T) (context.Context, *runtimeactor.Client) {
 	ctx := t.Context()
 	eng, err := New(ctx, Config{SwitchInterval: time.Millisecond, Preconfig: preconfig.Config{UTF8Mode: 1}})
 	require.NoError(t, err)
 	rt := runtimeactor.Spawn(eng, time.Millisecond, slog.Default())
 	require.NoError(t, rt.Advance(ctx, messages.Initialized))
+	return ctx, rt
+}
+
+func TestCloseLeavesNoThreadStateOrActor(t *testing.T) {
+	ctx, rt := startRuntime(t)
 
 	var all []*interpreter
 	for _, req := range []messages.Create{{Main: true}, {SharedGIL: true}, {}} {
@@ -58,5 +67,28 @@ func TestCloseLeavesNoThreadStateOrActor(t *testing.T) {
 	}
 	for state := range interpreters.Range {
 		t.Errorf("interpreter %v is still registered", state)
+	}
+}
+
+func TestEventsNobodyWantsStayInC(t *testing.T) {
+	ctx, rt := startRuntime(t)
+	var interpreters [2]*interpactor.Client
+	for i := range interpreters {
+		var err error
+		interpreters[i], err = rt.Create(ctx, messages.Create{})
+		require.NoError(t, err)
+	}
+	refuse := func(any, int64, string, []any) error { return errors.New("no") }
+	require.NoError(t, rt.AddAuditHook(ctx, &messages.AuditHook{Interpreter: engine.EveryInterpreter, Events: []string{"app"}, Func: refuse}))
+	require.NoError(t, rt.AddAuditHook(ctx, &messages.AuditHook{Interpreter: interpreters[1].Home().Native.ID(), Func: refuse}))
+
+	before, call := crossings.Load(), interpreters[0].Home().NewCall()
+	call.Op, call.Text = engine.Exec, "import json, sys\nfor _ in range(100): id(sys._getframe())\ntry: sys.audit('app')\nexcept RuntimeError as e: kept = e"
+	require.NoError(t, interpreters[0].Submit(ctx, call))
+	assert.EqualValues(t, 1, crossings.Load()-before)
+
+	require.NoError(t, rt.Close(ctx))
+	for _, held := range capsules.Range {
+		t.Errorf("%v is still held for Python", held)
 	}
 }

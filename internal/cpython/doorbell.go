@@ -98,10 +98,7 @@ func (in *interpreter) deliver(rung map[*thread]struct{}, self *thread) (selfRun
 		case t == self:
 			selfRung = true
 		case !t.sleeping:
-			if signal, _ := t.breaker.Break(false); signal != engine.Proceed {
-				t.cancelled = true
-				C.py_PyThreadState_SetAsyncExc(t.id, in.cancelled)
-			}
+			t.leaveCancellation()
 		}
 	}
 	select {
@@ -110,6 +107,28 @@ func (in *interpreter) deliver(rung map[*thread]struct{}, self *thread) (selfRun
 	default:
 	}
 	return selfRung
+}
+
+func (t *thread) leaveCancellation() {
+	signal, _ := t.breaker.Break(false)
+	if signal == engine.Proceed {
+		return
+	}
+	class := t.in.cancelled
+	if t.cancelled = true; signal == engine.Insist {
+		class = t.in.insistent
+	}
+	C.py_PyThreadState_SetAsyncExc(t.id, class)
+}
+
+// pyhostInsist is the __init__ of the insistent cancellation: raising one leaves the next.
+//
+//export pyhostInsist
+func pyhostInsist() {
+	in := currentInterpreter()
+	if t := in.current(); t != nil && t.cancelled {
+		C.py_PyThreadState_SetAsyncExc(t.id, in.insistent)
+	}
 }
 
 // poll runs pending calls, unless an exception is on its way to the running

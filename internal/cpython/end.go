@@ -102,7 +102,7 @@ func (t *thread) End() error {
 		n.free()
 	}
 	in.forgetCodes()
-	decref(in.globals, in.compile, in.describer, in.cancelled, in.goError)
+	decref(in.globals, in.compile, in.describer, in.cancelled, in.insistent, in.goError)
 	decref(in.shared[:]...)
 	defer dropCapsules(in.engine, in.id)
 	defer interpreters.CompareAndDelete(in.state, in)

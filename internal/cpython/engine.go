@@ -26,9 +26,7 @@ var process struct {
 	sync.Mutex
 	library string
 	runtime pymem.Runtime
-	// allocator is what the first runtime used.
-	allocator string
-	live      bool
+	live    bool
 	// broken is why CPython can be neither finalized nor started again.
 	broken error
 }

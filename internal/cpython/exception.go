@@ -96,7 +96,7 @@ func describePlainly(exception *C.PyObject) error {
 		message, origin = text(C.py_PyObject_Str(exception)), originOf(exception)
 	}
 	data, _ := codec.AppendArgs(nil, []any{class, message, class + ": " + message + "\n", []any{}, 1, 0, 0})
-	return &engine.Raised{Description: data, Origins: []error{origin}}
+	return &engine.Raised{Description: data, Origins: []error{origin}, Summary: class + ": " + message}
 }
 
 // originOf returns the Go error that exception was raised for, or nil.

@@ -56,6 +56,7 @@ void pyhost_attach(uintptr_t t);
 void pyhost_detach(void);
 void pyhost_delete(PyThreadState *t);
 int pyhost_ring(PyInterpreterState *interp, int main_thread);
+PyObject *pyhost_new_insistent(PyObject *cancelled);
 int pyhost_add_native(uintptr_t interp, uintptr_t token);
 PyObject *pyhost_new_sleep(PyObject *time_module, PyObject *name, PyObject *original);
 void pyhost_pause_before_free(PyInterpreterState *interp);

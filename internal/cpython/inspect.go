@@ -38,7 +38,9 @@ func loaded() pymem.Runtime {
 	return process.runtime
 }
 
-func (t *thread) Frames() []engine.Frame { return loaded().Frames(stillMemory{}, address(unsafe.Pointer(t.state))) }
+func (t *thread) Frames() []engine.Frame {
+	return loaded().Frames(stillMemory{}, address(unsafe.Pointer(t.state)))
+}
 
 // stillMemory is for a thread's own stack, which cannot change under it.
 type stillMemory struct{}

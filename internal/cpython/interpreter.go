@@ -32,6 +32,7 @@ type interpreter struct {
 	globals   *C.PyObject
 	compile   *C.PyObject
 	cancelled *C.PyObject
+	insistent *C.PyObject
 	describer *C.PyObject // globals of describe.py, loaded on first use
 	names     map[string]name
 	values    *C.pyhost_values
@@ -92,7 +93,8 @@ func (in *interpreter) prepare() bool {
 	in.compile = lookup(nil, "builtins:compile")
 	in.cancelled = C.py_PyErr_NewException(cs.add("pyhost.Cancelled"), *C.pyhost_api.PyExc_BaseException, nil)
 	in.goError = C.py_PyErr_NewException(cs.add("pyhost.GoError"), *C.pyhost_api.PyExc_RuntimeError, nil)
-	return in.globals != nil && in.compile != nil && in.cancelled != nil && in.goError != nil
+	in.insistent = C.pyhost_new_insistent(in.cancelled)
+	return in.globals != nil && in.compile != nil && in.cancelled != nil && in.insistent != nil && in.goError != nil
 }
 
 func (in *interpreter) bootstrap(ownsGIL bool) bool {

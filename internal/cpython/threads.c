@@ -80,6 +80,19 @@ int pyhost_ring(PyInterpreterState *interp, int main_thread) {
 	return py__PyEval_AddPendingCall(interp, doorbell, main_thread ? interp : NULL, main_thread ? PYHOST_MAIN_THREAD_ONLY : 0);
 }
 
+static PyObject *insist(PyObject *unused, PyObject *args) {
+	if (!pyhost_forked) pyhostInsist();
+	return py_Py_NewRef(pyhost_api._Py_NoneStruct);
+}
+
+PyObject *pyhost_new_insistent(PyObject *cancelled) {
+	static PyMethodDef def = {"__init__", insist, PYHOST_METH_VARARGS};
+	PyObject *init = py_PyCFunction_NewEx(&def, NULL, NULL), *class = init ? py_PyErr_NewException("pyhost.Cancelled", cancelled, NULL) : NULL;
+	if (class && py_PyObject_SetAttrString(class, "__init__", init) < 0) py_Py_DecRef(class), class = NULL;
+	py_Py_DecRef(init);
+	return class;
+}
+
 static int native_call(void *token) { return pyhostNativeCall((uintptr_t)token), 0; }
 
 int pyhost_add_native(uintptr_t interp, uintptr_t token) {

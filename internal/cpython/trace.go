@@ -37,6 +37,8 @@ func (tr *tracing) forgetCodes() {
 }
 
 func (t *thread) SetTracer(slot engine.TraceSlot, all bool, fn engine.Tracer) error {
+	C.py_PyThreadState_EnterTracing(t.state) // this is not the user's code
+	defer C.py_PyThreadState_LeaveTracing(t.state)
 	var object *C.PyObject
 	if fn != nil {
 		capsule := newCapsule(tracer{slot, fn})
@@ -48,10 +50,8 @@ func (t *thread) SetTracer(slot engine.TraceSlot, all bool, fn engine.Tracer) er
 		}
 	}
 	defer decref(object)
-	if all { // first, so that the import is not traced
-		if !callWith("threading:set"+slotNames[slot], object) {
-			return t.takeError(nil)
-		}
+	if all && !callWith("threading:set"+slotNames[slot], object) {
+		return t.takeError(nil)
 	}
 	if !install(slot, all, object) {
 		if all && !callWith("threading:set"+slotNames[slot], t.in.shared[slot]) {
@@ -167,5 +167,8 @@ func (d *traceDetail) Arg() any {
 func (d *traceDetail) TraceOpcodes() {
 	var cs cStrings
 	defer cs.free()
-	C.py_PyObject_SetAttrString((*C.PyObject)(unsafe.Pointer(d.frame)), cs.add("f_trace_opcodes"), C.py_PyBool_FromLong(1)) // True is immortal
+	frame := (*C.PyObject)(unsafe.Pointer(d.frame))
+	// CPython heeds the request at once only in a frame that has a trace function.
+	C.py_PyObject_SetAttrString(frame, cs.add("f_trace"), C.pyhost_get_tracer(C.int(engine.Trace)))
+	C.py_PyObject_SetAttrString(frame, cs.add("f_trace_opcodes"), C.py_PyBool_FromLong(1)) // True is immortal
 }

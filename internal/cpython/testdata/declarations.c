@@ -4,7 +4,6 @@
 #include <internal/pycore_ceval.h>
 #include <internal/pycore_initconfig.h>
 #include <internal/pycore_pathconfig.h>
-#include <internal/pycore_pymem.h>
 #include <internal/pycore_runtime.h>
 
 // The headers have macros in front of some exported functions.
