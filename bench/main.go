@@ -44,6 +44,7 @@ func main() {
 	b.pythonBound()
 	b.pending()
 	b.cancellation()
+	b.values()
 	b.newInterpreter()
 	b.idle()
 

@@ -114,8 +114,19 @@ func cpuTime() time.Duration {
 // timed runs body on several goroutines for the length of a run. A body works
 // until stop is set, and returns how many operations it did.
 func (b *bench) timed(goroutines int, body func(index int, stop *atomic.Bool) int) cost {
-	var wg sync.WaitGroup
-	var ops atomic.Int64
+	return b.timedHere(func(stop *atomic.Bool) int {
+		var wg sync.WaitGroup
+		var ops atomic.Int64
+		for i := range goroutines {
+			wg.Go(func() { ops.Add(int64(body(i, stop))) })
+		}
+		wg.Wait()
+		return int(ops.Load())
+	})
+}
+
+// timedHere is timed for the calling goroutine.
+func (b *bench) timedHere(body func(stop *atomic.Bool) int) cost {
 	stop := &new(struct {
 		_ [64]byte
 		atomic.Bool
@@ -123,11 +134,7 @@ func (b *bench) timed(goroutines int, body func(index int, stop *atomic.Bool) in
 	}).Bool
 	start, cpu := time.Now(), cpuTime()
 	time.AfterFunc(b.length, func() { stop.Store(true) })
-	for i := range goroutines {
-		wg.Go(func() { ops.Add(int64(body(i, stop))) })
-	}
-	wg.Wait()
-	n := float64(ops.Load())
+	n := float64(body(stop))
 	return cost{wall: float64(time.Since(start)) / n, cpu: float64(cpuTime()-cpu) / n}
 }
 

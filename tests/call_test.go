@@ -65,7 +65,6 @@ func TestValuesCrossBothWays(t *testing.T) {
 
 func TestResultOfTheWrongType(t *testing.T) {
 	ctx, in := host(t, "loop = []; loop.append(loop)\nbomb = ['x' * 2**20] * 2**11")
-	failure := func(_ any, err error) error { return err }
 	for want, err := range map[string]error{
 		"result: got Python str, want int":        failure(pyhost.Eval[int](ctx, in, "'1'")),
 		"got Python None, want string":            failure(pyhost.Eval[string](ctx, in, "None")),

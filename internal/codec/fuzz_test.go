@@ -1,0 +1,97 @@
+package codec
+
+import (
+	"math/big"
+	"net/netip"
+	"reflect"
+	"runtime"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+type either struct{ value any }
+
+func (e *either) UnmarshalPython(decode func(any) error) error {
+	if decode(new([]int)) == nil {
+		return nil
+	}
+	return decode(&e.value)
+}
+
+type Embedded struct {
+	N int8 `py:"n,required"`
+}
+
+type everything struct {
+	*Embedded
+	Next    *everything
+	Number  *big.Int
+	Floats  []float64
+	Narrow  [2]float32
+	Complex complex64
+	Bytes   []byte
+	ByKey   map[any]uint
+	Set     map[Name]struct{}
+	Items   Items[[]string, bool]
+	When    time.Time
+	Wait    time.Duration
+	Text    []Decimal
+	Path    Path
+	ID      UUID
+	Address netip.Addr
+	Either  either `py:",omitzero"`
+	Any     any
+}
+
+func FuzzDecode(f *testing.F) {
+	name, _ := Intern("name")
+	full := everything{
+		Embedded: &Embedded{1}, Number: new(big.Int).Lsh(big.NewInt(-1), 99), Floats: []float64{1, 2}, Bytes: []byte("b"),
+		ByKey: map[any]uint{1: 2, "k": 3}, Set: map[Name]struct{}{name: {}}, Items: Items[[]string, bool]{{[]string{"s"}, true}},
+		When: time.Unix(1e9, 0).In(time.FixedZone("Europe/Paris", 7200)), Text: []Decimal{"1e3"}, Any: Tuple{nil, 1i},
+	}
+	for _, seed := range []any{full, everything{Embedded: &Embedded{}, Next: &full}, []any{1, 2.5, "s"}, Construct{Function: "m:f", Args: []any{1, Kw("k", 2)}}} {
+		f.Add(encode(f, seed))
+	}
+	f.Fuzz(func(t *testing.T, data []byte) {
+		for _, into := range []any{new(everything), new(any), new([]either), new(map[string][]*float32), new([][1 << 16]byte), new(uint64), new(time.Time)} {
+			if err := DecodeValue(data, reflect.ValueOf(into).Elem(), nil, "x"); err != nil {
+				require.ErrorIs(t, err, ErrConversion)
+			}
+		}
+		if args, err := ReadArgs(data, nil); err == nil {
+			for i := 0; err == nil && i < args.Positional+args.Keywords; i++ {
+				if i >= args.Positional {
+					_, _ = args.Name()
+				}
+				err = args.Decode(reflect.ValueOf(new(any)).Elem())
+			}
+		}
+		r := newReader(data)
+		_, err := DecodeLenient(data)
+		require.Equal(t, r.skip(1) == nil, err == nil, "lenient decoding fails for a malformed buffer alone: %v", err)
+	})
+}
+
+func TestCountsCannotPromiseMoreThanTheBufferHolds(t *testing.T) {
+	const n = 100_000
+	var nested, flat []byte
+	for range MaxDepth {
+		nested = appendHeader(nested, tagList, n)
+	}
+	flat = appendHeader(flat, tagList, n)
+	for range n {
+		nested, flat = appendHeader(nested, tagNone, 0), appendHeader(flat, tagNone, 0)
+	}
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	_, err := Decode[any](nested)
+	assert.ErrorContains(t, err, "malformed")
+	_, err = Decode[[][1 << 20]byte](flat)
+	assert.ErrorContains(t, err, "too much memory")
+	runtime.ReadMemStats(&after)
+	assert.Less(t, after.TotalAlloc-before.TotalAlloc, uint64(4*len(nested)))
+}
