@@ -71,7 +71,7 @@ func result[T any](ctx context.Context, target Target, c *threadactor.Call, carg
 		cargo.Abandon()
 		return zero, fromEngine(err)
 	}
-	value, err := codec.DecodeResult[T](c.Data, cargo)
+	value, err := codec.TakeResult[T](&c.Data, cargo)
 	target.freeCall(c)
 	return value, err
 }

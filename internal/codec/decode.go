@@ -63,6 +63,7 @@ type decoder struct {
 	cargo       *Cargo
 	depth, hops int
 	lenient     bool
+	strings     []byte // unused memory for newString
 	// room is how many more bytes may be allocated by the size of a Go type, which
 	// can be far more than its values take in the buffer.
 	room uint64
@@ -95,9 +96,6 @@ func (d *decoder) value(p *plan, v reflect.Value) *pathError {
 	switch {
 	case h.tag == tagStr && p.form == formString:
 		v.SetString(string(h.body))
-		return nil
-	case h.tag == tagFloat && p.t == float64Type:
-		v.SetFloat(math.Float64frombits(h.word))
 		return nil
 	case p.form == formInterface && p.t.NumMethod() == 0:
 		natural, err := d.natural(&h)
@@ -165,7 +163,7 @@ func (d *decoder) custom(p *plan, v reflect.Value) *pathError {
 			return errDecodeMisused
 		}
 		try := start
-		try.room = room
+		try.room, try.strings = room, nil
 		err := try.value(planOf(pointer.Type().Elem()), pointer.Elem())
 		if err == nil {
 			room = try.room

@@ -1,8 +1,6 @@
 package codec
 
 import (
-	"encoding/binary"
-	"math"
 	"reflect"
 )
 
@@ -51,32 +49,19 @@ func (d *decoder) sequence(p *plan, v reflect.Value, n int, named bool) *pathErr
 	if err := d.resize(v, n); err != nil {
 		return err
 	}
-	i := 0
-	if p.elem.t == float64Type && v.Kind() == reflect.Slice && !named {
-		i = d.floats(floatsOf(v))
-	}
-	for ; i < n; i++ {
+	for i := 0; i < n; i++ {
 		if named {
 			if err := d.skip(1); err != nil {
 				return err
 			}
+		} else if i += d.quickItems(p, v, i); i == n {
+			break
 		}
 		if err := d.value(p.elem, v.Index(i)); err != nil {
 			return err.under("[%d]", i)
 		}
 	}
 	return nil
-}
-
-// floats reads the usual bulk data, and returns how far that went.
-func (d *decoder) floats(out []float64) (n int) {
-	rest := d.data[d.at:]
-	for ; n < len(out) && len(rest) >= headerSize && tag(rest[0]) == tagFloat; n++ {
-		out[n] = math.Float64frombits(binary.LittleEndian.Uint64(rest[1:]))
-		rest = rest[headerSize:]
-	}
-	d.at += n * headerSize
-	return n
 }
 
 func (d *decoder) record(p *plan, v reflect.Value, n int) *pathError {
@@ -86,23 +71,26 @@ func (d *decoder) record(p *plan, v reflect.Value, n int) *pathError {
 	}
 	var key header
 	for i := 0; n > 0; n-- {
+		if found == nil && i < len(p.fields) {
+			quick := d.quickFields(p.fields[i:min(i+n, len(p.fields))], v)
+			if i, n = i+quick, n-quick; n == 0 {
+				break
+			}
+		}
 		if err := d.next(&key); err != nil {
 			return err
 		}
 		if key.tag != tagStr {
 			return mismatch(&key, "a field's name").under("[%s]", "a key")
 		}
-		// Keys mostly come in the order of the fields.
-		if i >= len(p.fields) || p.fields[i].name != string(key.body) {
-			known, ok := p.byName[string(key.body)]
-			if !ok {
-				if err := d.skip(1); err != nil {
-					return err
-				}
-				continue
+		known, ok := p.byName[string(key.body)]
+		if !ok {
+			if err := d.skip(1); err != nil {
+				return err
 			}
-			i = known
+			continue
 		}
+		i = known
 		if err := d.field(&p.fields[i], v); err != nil {
 			return err.under(".%s", string(key.body))
 		}

@@ -5,8 +5,9 @@ import (
 	"math"
 	"math/big"
 	"reflect"
-	"slices"
 	"unicode/utf8"
+
+	fastutf8 "github.com/segmentio/asm/utf8"
 )
 
 // AppendValue appends v, which must not come from an unexported field. root
@@ -55,25 +56,39 @@ func (e *encoder) reserve(n, size int) *pathError {
 	if n > MaxSize || n*size > MaxSize-e.size() {
 		return tooLarge()
 	}
-	if need := n*size + headerSize; need > cap(e.buf)-len(e.buf) {
-		e.buf = slices.Grow(e.buf, max(need, len(e.buf))) // doubling: append's 1.25 copies large values many times
+	// With some to spare, so that a large buffer is not left to append.
+	if need := n*size + headerSize + min(len(e.buf)/8, minShared); need > cap(e.buf)-len(e.buf) {
+		e.buf = grow(e.buf, need)
 	}
 	return nil
 }
 
 func putBody[T string | []byte](e *encoder, t tag, body T) *pathError {
-	if len(body) > MaxSize-e.size() {
-		return tooLarge()
+	if err := e.reserve(len(body), 1); err != nil {
+		return err
 	}
 	e.buf = appendBody(e.buf, t, body)
 	return nil
 }
 
+// text checks each piece while it is in the cache, and with vector instructions:
+// the standard library's check takes ten times as long as the copy.
 func (e *encoder) text(s string) *pathError {
-	if !utf8.ValidString(s) {
-		return invalidUTF8()
+	const piece = 32 << 10
+	if err := e.reserve(len(s), 1); err != nil {
+		return err
 	}
-	return putBody(e, tagStr, s)
+	e.header(tagStr, uint64(len(s)))
+	for s != "" {
+		n, at := min(len(s), piece), len(e.buf)
+		for n < len(s) && n < piece+utf8.UTFMax && !utf8.RuneStart(s[n]) {
+			n++
+		}
+		if e.buf, s = append(e.buf, s[:n]...), s[n:]; !fastutf8.Valid(e.buf[at:]) {
+			return invalidUTF8()
+		}
+	}
+	return nil
 }
 
 func invalidUTF8() *pathError { return failf("the string is not valid UTF-8; pass it as []byte") }
@@ -99,16 +114,13 @@ func appendPlain(buf []byte, v reflect.Value) ([]byte, bool) {
 func appendScalar(buf []byte, v reflect.Value) ([]byte, bool) {
 	switch v.Kind() {
 	case reflect.Bool:
-		if v.Bool() {
-			return appendHeader(buf, tagBool, 1), true
-		}
-		return appendHeader(buf, tagBool, 0), true
+		return appendBool(buf, v.Bool()), true
 	case reflect.Int, reflect.Int8, reflect.Int16, reflect.Int32, reflect.Int64:
 		return appendHeader(buf, tagInt, uint64(v.Int())), true
 	case reflect.Float32, reflect.Float64:
 		return appendHeader(buf, tagFloat, math.Float64bits(v.Float())), true
 	case reflect.String:
-		if s := v.String(); len(s) < minShared && len(buf) < MaxSize && utf8.ValidString(s) {
+		if s := v.String(); isQuickString(buf, s) {
 			return appendBody(buf, tagStr, s), true
 		}
 	default:

@@ -65,15 +65,10 @@ func (e *encoder) sequence(p *plan, v reflect.Value) *pathError {
 	if err := e.open(t, uint64(n), n); err != nil {
 		return err
 	}
-	if p.elem.t == float64Type && v.Kind() == reflect.Slice { // the usual bulk data
-		buf := e.buf
-		for _, f := range floatsOf(v) {
-			buf = appendHeader(buf, tagFloat, math.Float64bits(f))
+	for i := 0; i < n; i++ {
+		if i += e.quickItems(p, v, i); i == n {
+			break
 		}
-		e.buf = buf
-		return e.close(nil)
-	}
-	for i := range n {
 		if err := e.value(p.elem, v.Index(i)); err != nil {
 			return err.under("[%d]", i)
 		}
@@ -118,7 +113,7 @@ func compareKeys(a, b reflect.Value) int {
 	}
 }
 
-var nameType, float64Type = reflect.TypeFor[Name](), reflect.TypeFor[float64]()
+var nameType = reflect.TypeFor[Name]()
 
 func (e *encoder) mapping(p *plan, m reflect.Value) *pathError {
 	keys, values, order := entries(m)
@@ -195,7 +190,13 @@ func (e *encoder) fields(t tag, p *plan, v reflect.Value) *pathError {
 	if err := e.open(t, 0, 2*len(p.fields)); err != nil {
 		return err
 	}
-	for i := range p.fields {
+	for i := 0; i < len(p.fields); i++ {
+		if t != tagTuple {
+			quick := e.quickFields(p.fields[i:], v)
+			if i, n = i+quick, n+uint64(quick); i == len(p.fields) {
+				break
+			}
+		}
 		f := &p.fields[i]
 		value := f.in(v)
 		switch {

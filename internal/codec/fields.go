@@ -23,6 +23,7 @@ type field struct {
 	omitEmpty, omitZero, required bool
 	// indirect is set if the way to the field has a pointer.
 	indirect bool
+	quick    quickField
 }
 
 func (drafts planner) planFields(p *plan) error {
@@ -46,6 +47,7 @@ func (drafts planner) planFields(p *plan) error {
 		if _, taken := p.byName[f.name]; taken {
 			return fmt.Errorf("it has two fields named %q", f.name)
 		}
+		f.quick = newQuickField(p.t, &f)
 		p.byName[f.name] = len(p.fields)
 		p.fields = append(p.fields, f)
 		p.required = p.required || f.required

@@ -55,6 +55,7 @@ type plan struct {
 	t         reflect.Type
 	form      form
 	key, elem *plan
+	quick     quickKind
 	// customOut and customIn are set if a method or an extension comes before the form.
 	customOut, customIn bool
 	marshals            bool
@@ -123,6 +124,7 @@ func (drafts planner) plan(t reflect.Type) *plan {
 		p.form, p.class = formUnsupported, nil
 	}
 	p.customOut = p.marshals || p.class != nil
+	p.quick = quickKindOf(p)
 	return p
 }
 

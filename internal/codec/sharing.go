@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"math/bits"
 	"reflect"
+	"slices"
 	"unsafe"
 )
 
@@ -39,10 +40,10 @@ func Fill(spare, data []byte, gaps []Gap) []byte {
 	}
 	pieces = append(pieces, data[at:])
 	if size > cap(spare) {
-		if !repeats {
+		if spare = recycled(size); spare == nil && !repeats {
 			return bytes.Join(pieces, nil) // it does not clear the memory first
 		}
-		spare = make([]byte, size)
+		spare = slices.Grow(spare, size)
 	}
 	out := spare[:0]
 	for i, piece := range pieces {
@@ -141,6 +142,3 @@ func (e *encoder) detour(method func() (any, error)) *pathError {
 	e.hops--
 	return err
 }
-
-// floatsOf views a slice of float64, whatever its type is called.
-func floatsOf(v reflect.Value) []float64 { return unsafe.Slice((*float64)(v.UnsafePointer()), v.Len()) }

@@ -4,12 +4,17 @@
 
 static int flatten_other(writer *w, PyObject *o, uint32_t shape);
 
-static inline int put_text(writer *w, char tag, PyObject *o) {
+static int put_text(writer *w, char tag, PyObject *o) {
 	Py_ssize_t n;
 	const char *utf8 = py_PyUnicode_AsUTF8AndSize(o, &n);
 	if (utf8) return put_body(w, tag, utf8, n, o);
 	py_PyErr_Clear(); // a lone surrogate
 	return put_body(w, '!', "str", 3, NULL);
+}
+
+INLINE int put_str(writer *w, PyObject *o) {
+	if ((((char *)o)[PYHOST_STR_STATE_OFFSET] & PYHOST_COMPACT_ASCII) != PYHOST_COMPACT_ASCII) return put_text(w, 's', o);
+	return put_body(w, 's', (char *)o + PYHOST_ASCII_OFFSET, pyhost_length(o), o);
 }
 
 static int put_bytes(writer *w, char tag, PyObject *o) {
@@ -24,30 +29,30 @@ static int put_stolen(writer *w, int (*how)(writer *, char, PyObject *), char ta
 	return status;
 }
 
-static inline int put_int(writer *w, PyObject *o) {
+INLINE int put_int(writer *w, PyObject *o) {
 	int overflow;
 	long long n = py_PyLong_AsLongLongAndOverflow(o, &overflow);
 	return overflow ? put_stolen(w, put_text, 'I', py_PyNumber_ToBase(o, 16)) : put(w, 'i', n);
 }
 
-static inline int put_float(writer *w, PyObject *o) {
+INLINE int put_float(writer *w, PyObject *o) {
 	uint64_t bits;
 	memcpy(&bits, (char *)o + PYHOST_FLOAT_OFFSET, sizeof bits);
 	return put(w, 'f', bits);
 }
 
-static inline int flatten(writer *w, PyObject *o, uint32_t shape) {
+INLINE int flatten(writer *w, PyObject *o, uint32_t shape) {
 	PyTypeObject *type = pyhost_type(o);
 	if (o == pyhost_api._Py_NoneStruct) return put(w, 'N', 0);
 	if (shape == SHAPE_HANDLE) return put_handle(w, o);
 	if (type == pyhost_api.PyFloat_Type) return put_float(w, o);
-	if (type == pyhost_api.PyUnicode_Type) return put_text(w, 's', o);
+	if (type == pyhost_api.PyUnicode_Type) return put_str(w, o);
 	if (type == pyhost_api.PyLong_Type) return put_int(w, o);
 	if (type == pyhost_api.PyBool_Type) return put(w, '?', o == (PyObject *)pyhost_api._Py_TrueStruct);
 	return flatten_other(w, o, shape);
 }
 
-static inline int flatten_item(writer *w, PyObject *o, uint32_t node, PyObject *key, Py_ssize_t index) {
+INLINE int flatten_item(writer *w, PyObject *o, uint32_t node, PyObject *key, Py_ssize_t index) {
 	return flatten(w, o, node == SHAPE_COPY ? SHAPE_COPY : shape_of_item(w, node, key, index));
 }
 
@@ -73,7 +78,7 @@ static int put_dict(writer *w, PyObject *o, uint32_t shape) {
 	for (Py_ssize_t i = 0; status == 0 && i < n; i++) {
 		if (!py_PyDict_Next(o, &at, &key, &value)) return changed_size();
 		if (shape == SHAPE_COPY && pyhost_type(key) == pyhost_api.PyUnicode_Type) {
-			status = put_text(w, 's', key) < 0 ? -1 : flatten(w, value, SHAPE_COPY);
+			status = put_str(w, key) < 0 ? -1 : flatten(w, value, SHAPE_COPY);
 			continue;
 		}
 		py_Py_NewRef(key), py_Py_NewRef(value);

@@ -44,6 +44,8 @@ void pyhost_free_values(pyhost_values *v) {
 	drop(was.handles), drop(was.helper), drop(was.loan_type);
 }
 
+static const char *take(reader *r, size_t n) { return (r->at += n) - n; }
+
 static PyObject *build_other(reader *r, char tag, uint64_t word);
 static inline PyObject *apply(reader *r, PyObject *function);
 
@@ -55,10 +57,10 @@ static inline PyObject *build(reader *r) {
 	} word = {read_word(r->at)};
 	r->at += PYHOST_HEADER;
 	if (tag == 'i') return py_PyLong_FromLongLong(word.bits);
-	return tag == 'f' ? py_PyFloat_FromDouble(word.f) : build_other(r, tag, word.bits);
+	if (tag == 'f') return py_PyFloat_FromDouble(word.f);
+	if (tag == 's') return py_PyUnicode_FromStringAndSize(take(r, word.bits), word.bits);
+	return tag == '?' ? py_PyBool_FromLong(word.bits) : build_other(r, tag, word.bits);
 }
-
-static const char *take(reader *r, size_t n) { return (r->at += n) - n; }
 
 static PyObject *missing(const char *what) {
 	return pyhost_api.PyErr_Format(*pyhost_api.PyExc_ValueError, "pyhost: this interpreter has no such %s", what);
@@ -98,12 +100,22 @@ static PyObject *check_distinct(PyObject *o, Py_ssize_t n) {
 	return pyhost_api.PyErr_Format(*pyhost_api.PyExc_ValueError, "pyhost: two keys of a Go map are equal in Python");
 }
 
+// Returns a borrowed reference, or NULL if no name of the table comes next.
+static inline PyObject *known_name(reader *r) {
+	if (*r->at != 'n' || !r->values || !r->values->names) return NULL;
+	uint64_t word = read_word(r->at);
+	PyObject *name = pyhost_find_name(r->values, word, r->at + PYHOST_HEADER)->object;
+	if (name) take(r, PYHOST_HEADER + (uint32_t)word);
+	return name;
+}
+
 static PyObject *build_dict(reader *r, Py_ssize_t n) {
 	PyObject *dict = py_PyDict_New();
 	for (Py_ssize_t i = 0; dict && i < n; i++) {
-		PyObject *key = build(r), *value = key ? build(r) : NULL;
+		PyObject *known = known_name(r), *key = known ? known : build(r), *value = key ? build(r) : NULL;
 		if (!value || py_PyDict_SetItem(dict, key, value) < 0) dict = drop(dict);
-		drop(key), drop(value);
+		if (!known) drop(key);
+		drop(value);
 	}
 	return check_distinct(dict, n);
 }
@@ -156,8 +168,6 @@ __attribute__((noinline)) static PyObject *build_other(reader *r, char tag, uint
 	PyObject *first = NULL, *o = NULL;
 	switch (tag) {
 	case 'N': return py_Py_NewRef(pyhost_api._Py_NoneStruct);
-	case '?': return py_PyBool_FromLong(word);
-	case 's': return py_PyUnicode_FromStringAndSize(take(r, word), word);
 	case 'b': return py_PyBytes_FromStringAndSize(take(r, word), word);
 	case 'n':
 	case 'd': return pyhost_name(r->values, word, take(r, (uint32_t)word), tag == 'd');
@@ -168,7 +178,7 @@ __attribute__((noinline)) static PyObject *build_other(reader *r, char tag, uint
 	case 'h': return build_handle(r, word);
 	case 'g': return build_global(r, word);
 	case 'I':
-		if ((first = build_other(r, 's', word))) o = py_PyLong_FromUnicodeObject(first, 0);
+		if ((first = py_PyUnicode_FromStringAndSize(take(r, word), word))) o = py_PyLong_FromUnicodeObject(first, 0);
 		break;
 	case '<':
 	case '>':

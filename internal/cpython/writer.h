@@ -3,6 +3,9 @@
 
 #include "glue.h"
 
+// For what is done for every value: as calls, these take a third of the time.
+#define INLINE static inline __attribute__((always_inline))
+
 // See internal/codec/sharing.go. A body of MIN_LEFT_OUT bytes is copied by Go,
 // straight from its object.
 enum { SHARE_FROM = 1 << 20, MIN_SHARED = 1 << 10, MIN_LEFT_OUT = 1 << 15 };
@@ -45,9 +48,9 @@ static int grow(writer *w, size_t need) {
 	return 0;
 }
 
-static inline int reserve(writer *w, size_t n) { return w->len + n > w->cap ? grow(w, w->len + n) : 0; }
+INLINE int reserve(writer *w, size_t n) { return w->len + n > w->cap ? grow(w, w->len + n) : 0; }
 
-static inline int put(writer *w, char tag, uint64_t word) {
+INLINE int put(writer *w, char tag, uint64_t word) {
 	if (reserve(w, PYHOST_HEADER) < 0) return -1;
 	pyhost_put_header(w->buf + w->len, tag, word);
 	w->len += PYHOST_HEADER;
@@ -73,7 +76,7 @@ static int put_gap(writer *w, const char *body, size_t from, size_t to, PyObject
 }
 
 // owner is the immutable object that body is part of, or NULL.
-static inline int put_body(writer *w, char tag, const char *body, size_t n, PyObject *owner) {
+INLINE int put_body(writer *w, char tag, const char *body, size_t n, PyObject *owner) {
 	if (n >= MIN_LEFT_OUT && owner) return put(w, tag, n) < 0 ? -1 : put_gap(w, body, 0, n, owner);
 	if (reserve(w, PYHOST_HEADER + n) < 0) return -1;
 	pyhost_put_header(w->buf + w->len, tag, n);

@@ -54,6 +54,9 @@ SAME(PYHOST_LENGTH_OFFSET, offsetof(PyVarObject, ob_size))
 SAME(PYHOST_FLOAT_OFFSET, offsetof(PyFloatObject, ob_fval))
 SAME(PYHOST_LIST_ITEMS_OFFSET, offsetof(PyListObject, ob_item))
 SAME(PYHOST_TUPLE_ITEMS_OFFSET, offsetof(PyTupleObject, ob_item))
+SAME(PYHOST_LENGTH_OFFSET, offsetof(PyASCIIObject, length))
+SAME(PYHOST_STR_STATE_OFFSET, offsetof(PyASCIIObject, state))
+SAME(PYHOST_ASCII_OFFSET, sizeof(PyASCIIObject))
 
 // The two sides of the codec have the same limits.
 SAME(PYHOST_MAX_DEPTH, GO_MAX_DEPTH)
