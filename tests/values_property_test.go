@@ -92,6 +92,15 @@ func TestRandomValuesComeBackUnchanged(t *testing.T) {
 		Order  map[bool]map[int32]float64
 	}
 	t.Run("records", func(t *testing.T) { comesBack(t, in, rapid.Make[[]record]()) })
+	type cells struct {
+		Inner `py:"inner"`
+		Text  string
+		Count int
+		Score float64
+		Flag  bool
+		Maybe *int
+	}
+	t.Run("tables", func(t *testing.T) { comesBack(t, in, rapid.SliceOfN(rapid.Make[cells](), 5, 300)) })
 	t.Run("integers", func(t *testing.T) { comesBack(t, in, bigInts()) })
 	t.Run("times", func(t *testing.T) { comesBack(t, in, times()) })
 	t.Run("any", func(t *testing.T) { comesBack(t, in, naturals(4)) })

@@ -313,6 +313,23 @@ func TestSharedPartsWithinTheLimitsArriveAsCopies(t *testing.T) {
 	}
 }
 
+func TestLargeResultsShareNoMemoryWithLaterCalls(t *testing.T) {
+	ctx, in := host(t, valuesSource)
+	var texts []string
+	var blobs [][]byte
+	for _, letter := range []string{"a", "€", "c"} {
+		text, err := pyhost.Call[string](ctx, in, "same", strings.Repeat(letter, 1<<19))
+		require.NoError(t, err)
+		blob, err := pyhost.Call[[]byte](ctx, in, "same", []byte(text))
+		require.NoError(t, err)
+		texts, blobs = append(texts, text), append(blobs, blob)
+		eval[[]int](t, in, "[0] * 50000")
+	}
+	for i, letter := range []string{"a", "€", "c"} {
+		assert.True(t, texts[i] == strings.Repeat(letter, 1<<19) && texts[i] == string(blobs[i]))
+	}
+}
+
 func TestPythonCodeMayChangeAValueDuringItsConversion(t *testing.T) {
 	ctx, in := host(t, `
 import dataclasses

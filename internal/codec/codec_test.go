@@ -4,6 +4,7 @@ import (
 	"flag"
 	"math"
 	"math/big"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -37,6 +38,7 @@ func TestRoundTrip(t *testing.T) {
 	t.Run("float", roundTrips[float64])
 	t.Run("narrow", roundTrips[map[int8][2]float32])
 	t.Run("unsigned", roundTrips[[]uint64])
+	t.Run("structs", roundTrips[[]Item[string, []Embedded]])
 	t.Run("nested", roundTrips[map[string]map[bool]*string])
 }
 
@@ -67,6 +69,8 @@ func TestEncodeRefusesWhatPythonWouldGetWrong(t *testing.T) {
 		{slice, "cyclic"},
 		{pointer, "cyclic"},
 		{map[string][]string{"k": {"\xff"}}, `args[0]["k"][0]: the string is not valid UTF-8`},
+		{append(make([]Item[int, string], minRows), Item[int, string]{1, "\xff"}), "args[0][8].Value: the string is not"},
+		{strings.Repeat("é", 1<<16) + "\xc3", "not valid UTF-8"},
 		{map[float64]int{math.NaN(): 1}, "NaN key"},
 		{make([]struct{}, MaxSize), "larger than"},
 		{func() {}, "has no Python counterpart"},

@@ -101,6 +101,14 @@ func (d *decoder) value(p *plan, v reflect.Value) *pathError {
 		natural, err := d.natural(&h)
 		v.Set(reflect.ValueOf(&natural).Elem())
 		return err
+	case h.tag == tagTable:
+		list, err := d.expand(&h)
+		if err != nil {
+			return err
+		}
+		err = list.value(p, v)
+		d.room = list.room
+		return err
 	case layouts[h.tag] == items || layouts[h.tag] == pairs:
 		if d.depth++; d.depth > MaxDepth {
 			return tooDeep()

@@ -62,6 +62,9 @@ func (e *encoder) sequence(p *plan, v reflect.Value) *pathError {
 	if p.form == formTuple || e.hashable {
 		t = tagTuple
 	}
+	if t == tagList && n >= minRows && p.elem.tabular() {
+		return e.table(p.elem, v)
+	}
 	if err := e.open(t, uint64(n), n); err != nil {
 		return err
 	}
@@ -190,13 +193,7 @@ func (e *encoder) fields(t tag, p *plan, v reflect.Value) *pathError {
 	if err := e.open(t, 0, 2*len(p.fields)); err != nil {
 		return err
 	}
-	for i := 0; i < len(p.fields); i++ {
-		if t != tagTuple {
-			quick := e.quickFields(p.fields[i:], v)
-			if i, n = i+quick, n+uint64(quick); i == len(p.fields) {
-				break
-			}
-		}
+	for i := range p.fields {
 		f := &p.fields[i]
 		value := f.in(v)
 		switch {

@@ -44,6 +44,10 @@ const (
 	tagRecord     tag = 'R' // a dataclass
 	tagNamedTuple tag = 'T'
 
+	// A list of dicts with the same keys. The word is columns<<32 | rows; the names
+	// follow, and then each row's values.
+	tagTable tag = 't'
+
 	// Python works these out while it builds.
 	tagGlobal tag = 'g' // word: count; a module's name or None, then attribute names
 	tagAttr   tag = '.' // an object and a name
@@ -90,6 +94,7 @@ const (
 	pairs
 	twoValues
 	arguments
+	table
 )
 
 var layouts = [256]layout{
@@ -98,7 +103,7 @@ var layouts = [256]layout{
 	tagName: nameBody, tagDynamicName: nameBody,
 	tagList: items, tagTuple: items, tagSet: items, tagFrozenSet: items, tagGlobal: items,
 	tagDict: pairs, tagRecord: pairs, tagNamedTuple: pairs,
-	tagAttr: twoValues, tagCall: twoValues, tagArgs: arguments,
+	tagAttr: twoValues, tagCall: twoValues, tagArgs: arguments, tagTable: table,
 }
 
 // children counts the values directly inside h.
@@ -112,6 +117,8 @@ func (h *header) children() uint64 {
 		return 2
 	case arguments:
 		return h.word&math.MaxUint32 + 2*(h.word>>32)
+	case table:
+		return (h.word&math.MaxUint32 + 1) * (h.word >> 32)
 	default:
 		return 0
 	}

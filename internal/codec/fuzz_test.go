@@ -53,7 +53,7 @@ func FuzzDecode(f *testing.F) {
 		ByKey: map[any]uint{1: 2, "k": 3}, Set: map[Name]struct{}{name: {}}, Items: Items[[]string, bool]{{[]string{"s"}, true}},
 		When: time.Unix(1e9, 0).In(time.FixedZone("Europe/Paris", 7200)), Text: []Decimal{"1e3"}, Any: Tuple{nil, 1i},
 	}
-	for _, seed := range []any{full, everything{Embedded: &Embedded{}, Next: &full}, []any{1, 2.5, "s"}, Construct{Function: "m:f", Args: []any{1, Kw("k", 2)}}} {
+	for _, seed := range []any{full, everything{Embedded: &Embedded{}, Next: &full}, []any{1, 2.5, "s"}, make([]Embedded, minRows), Construct{Function: "m:f", Args: []any{1, Kw("k", 2)}}} {
 		f.Add(encode(f, seed))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {

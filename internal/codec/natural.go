@@ -40,6 +40,16 @@ func (d *decoder) natural(h *header) (v any, err *pathError) {
 		return string(h.body), nil
 	case tagBytes:
 		return bytes.Clone(h.body), nil
+	case tagTable:
+		start := d.reader
+		var list decoder
+		if list, err = d.expand(h); err == nil {
+			v, err = list.anyValue()
+			d.room = list.room
+		}
+		if err != nil {
+			d.reader = start
+		}
 	case tagRare:
 		v, err = h.parseRare()
 	case tagList, tagTuple, tagSet, tagFrozenSet, tagNamedTuple, tagDict, tagRecord:

@@ -53,6 +53,7 @@ var knownForms = map[reflect.Type]form{
 // plan is what reflection says about a type, worked out once. It is immutable.
 type plan struct {
 	t         reflect.Type
+	size      uintptr
 	form      form
 	key, elem *plan
 	quick     quickKind
@@ -93,7 +94,7 @@ func (drafts planner) plan(t reflect.Type) *plan {
 	if p := drafts[t]; p != nil {
 		return p
 	}
-	p := &plan{t: t, form: formOf(t)}
+	p := &plan{t: t, size: t.Size(), form: formOf(t)}
 	p.shape = sync.OnceValue(func() []byte { return shapeOf(p) })
 	drafts[t] = p
 	for _, match := range extensions {

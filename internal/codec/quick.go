@@ -28,9 +28,9 @@ func quickKindOf(p *plan) quickKind {
 		return notQuick
 	case p.form == formBool:
 		return quickBool
-	case p.form == formInt && p.t.Size() == 8:
+	case p.form == formInt && p.size == 8:
 		return quickInt
-	case p.form == formFloat && p.t.Size() == 8:
+	case p.form == formFloat && p.size == 8:
 		return quickFloat
 	case p.form == formString:
 		return quickString
@@ -85,22 +85,19 @@ func appendBool(buf []byte, b bool) []byte {
 	return appendHeader(buf, tagBool, 0)
 }
 
-// quickFields encodes the first fields of v with their names, and counts them.
-func (e *encoder) quickFields(fields []field, v reflect.Value) (n int) {
-	if !v.CanAddr() {
-		return 0
-	}
-	base, buf := unsafe.Pointer(v.UnsafeAddr()), e.buf
-	for ; n < len(fields) && fields[n].quick.kind != notQuick && !fields[n].optional(); n++ {
-		f := &fields[n]
-		more := appendQuick(append(buf, f.encoded...), f.quick.kind, unsafe.Add(base, f.quick.offset))
+// quickCells encodes a row's fields from the one given, and returns the next.
+func (e *encoder) quickCells(p *plan, rows reflect.Value, row, from int) int {
+	base, buf := unsafe.Add(rows.UnsafePointer(), uintptr(row)*p.size), e.buf
+	for ; from < len(p.fields); from++ {
+		q := &p.fields[from].quick
+		more := appendQuick(buf, q.kind, unsafe.Add(base, q.offset))
 		if more == nil {
 			break
 		}
 		buf = more
 	}
 	e.buf = buf
-	return n
+	return from
 }
 
 // quickItems encodes the items of v from the one given, and counts them.
@@ -109,7 +106,7 @@ func (e *encoder) quickItems(p *plan, v reflect.Value, from int) int {
 	if kind == notQuick || v.Kind() != reflect.Slice {
 		return 0
 	}
-	base, size, buf, i := v.UnsafePointer(), int(p.elem.t.Size()), e.buf, from
+	base, size, buf, i := v.UnsafePointer(), int(p.elem.size), e.buf, from
 	for n := v.Len(); i < n; i++ {
 		more := appendQuick(buf, kind, unsafe.Add(base, i*size))
 		if more == nil {
@@ -182,7 +179,7 @@ func (d *decoder) quickItems(p *plan, v reflect.Value, from int) int {
 	if kind == notQuick || v.Kind() != reflect.Slice {
 		return 0
 	}
-	base, stride, rest, i := v.UnsafePointer(), int(p.elem.t.Size()), d.data[d.at:], from
+	base, stride, rest, i := v.UnsafePointer(), int(p.elem.size), d.data[d.at:], from
 	for n := v.Len(); i < n; i++ {
 		size := d.readQuick(rest, kind, unsafe.Add(base, i*stride))
 		if size == 0 {

@@ -110,7 +110,7 @@ func (h *header) number() string {
 
 var pythonTypes = map[tag]string{
 	tagNone: "None", tagBool: "bool", tagInt: "int", tagBigInt: "int", tagFloat: "float", tagStr: "str",
-	tagBytes: "bytes", tagList: "list", tagTuple: "tuple", tagSet: "set", tagFrozenSet: "frozenset",
+	tagBytes: "bytes", tagList: "list", tagTable: "list", tagTuple: "tuple", tagSet: "set", tagFrozenSet: "frozenset",
 	tagDict: "dict", tagRecord: "dataclass", tagNamedTuple: "named tuple", tagLoan: "memoryview",
 }
 

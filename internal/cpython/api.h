@@ -177,6 +177,7 @@ enum {
 	X(int, PyDict_GetItemRef, (PyObject *o, PyObject *k, PyObject **v), (o, k, v)) \
 	X(int, PyDict_SetItem, (PyObject *o, PyObject *k, PyObject *v), (o, k, v)) \
 	X(int, PyDict_Next, (PyObject *o, Py_ssize_t *at, PyObject **k, PyObject **v), (o, at, k, v)) \
+	X(PyObject *, PyDict_Copy, (PyObject *o), (o)) \
 	X(void, PyDict_Clear, (PyObject *o), (o)) \
 	X(PyObject *, PyDict_GetItemString, (PyObject *o, const char *k), (o, k)) \
 	X(int, PyDict_Pop, (PyObject *o, PyObject *k, PyObject **v), (o, k, v)) \

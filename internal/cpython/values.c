@@ -81,16 +81,40 @@ static PyObject *build_handle(reader *r, uint64_t id) {
 	return o;
 }
 
-static PyObject *build_sequence(reader *r, int list, Py_ssize_t n) {
-	PyObject *items = list ? py_PyList_New(n) : py_PyTuple_New(n);
-	if (!items || n == 0) return items;
-	// Python code may run before it is full, and must not find it through gc.
-	py_PyObject_GC_UnTrack(items);
-	PyObject **slots = pyhost_items(items, list);
-	for (Py_ssize_t i = 0; i < n; i++)
-		if (!(slots[i] = build(r))) return drop(items);
-	py_PyObject_GC_Track(items);
+// Python code may run before a list or tuple is full, and must not find it through gc.
+static PyObject *untracked(PyObject *items) {
+	if (items && pyhost_length(items) > 0) py_PyObject_GC_UnTrack(items);
 	return items;
+}
+
+static PyObject *tracked(PyObject *items) {
+	if (items && pyhost_length(items) > 0) py_PyObject_GC_Track(items);
+	return items;
+}
+
+static PyObject *build_sequence(reader *r, int list, Py_ssize_t n) {
+	PyObject *items = untracked(list ? py_PyList_New(n) : py_PyTuple_New(n));
+	for (Py_ssize_t i = 0; items && i < n; i++)
+		if (!(pyhost_items(items, list)[i] = build(r))) return drop(items);
+	return tracked(items);
+}
+
+// Copying a dict that has the keys is faster than adding them.
+static PyObject *build_table(reader *r, Py_ssize_t columns, Py_ssize_t n) {
+	PyObject *names = build_sequence(r, 0, columns), *blank = names ? py_PyDict_New() : NULL;
+	for (Py_ssize_t c = 0; blank && c < columns; c++)
+		if (py_PyDict_SetItem(blank, pyhost_items(names, 0)[c], pyhost_api._Py_NoneStruct) < 0) blank = drop(blank);
+	PyObject *rows = blank ? untracked(py_PyList_New(n)) : NULL;
+	for (Py_ssize_t i = 0; rows && i < n; i++) {
+		PyObject *row = pyhost_items(rows, 1)[i] = py_PyDict_Copy(blank);
+		for (Py_ssize_t c = 0; rows && c < columns; c++) {
+			PyObject *value = row ? build(r) : NULL;
+			if (!value || py_PyDict_SetItem(row, pyhost_items(names, 0)[c], value) < 0) rows = drop(rows);
+			drop(value);
+		}
+	}
+	drop(names), drop(blank);
+	return tracked(rows);
 }
 
 // Keys that differ in Go can be equal in Python, as 1 and 1.0 are.
@@ -100,22 +124,12 @@ static PyObject *check_distinct(PyObject *o, Py_ssize_t n) {
 	return pyhost_api.PyErr_Format(*pyhost_api.PyExc_ValueError, "pyhost: two keys of a Go map are equal in Python");
 }
 
-// Returns a borrowed reference, or NULL if no name of the table comes next.
-static inline PyObject *known_name(reader *r) {
-	if (*r->at != 'n' || !r->values || !r->values->names) return NULL;
-	uint64_t word = read_word(r->at);
-	PyObject *name = pyhost_find_name(r->values, word, r->at + PYHOST_HEADER)->object;
-	if (name) take(r, PYHOST_HEADER + (uint32_t)word);
-	return name;
-}
-
 static PyObject *build_dict(reader *r, Py_ssize_t n) {
 	PyObject *dict = py_PyDict_New();
 	for (Py_ssize_t i = 0; dict && i < n; i++) {
-		PyObject *known = known_name(r), *key = known ? known : build(r), *value = key ? build(r) : NULL;
+		PyObject *key = build(r), *value = key ? build(r) : NULL;
 		if (!value || py_PyDict_SetItem(dict, key, value) < 0) dict = drop(dict);
-		if (!known) drop(key);
-		drop(value);
+		drop(key), drop(value);
 	}
 	return check_distinct(dict, n);
 }
@@ -174,6 +188,7 @@ __attribute__((noinline)) static PyObject *build_other(reader *r, char tag, uint
 	case '[':
 	case '(': return build_sequence(r, tag == '[', word);
 	case '{': return build_dict(r, word);
+	case 't': return build_table(r, word >> 32, (uint32_t)word);
 	case 'x': return build_rare(r, word);
 	case 'h': return build_handle(r, word);
 	case 'g': return build_global(r, word);
@@ -209,8 +224,7 @@ static inline PyObject *apply(reader *r, PyObject *function) {
 	if (made == n) {
 		result = py_PyObject_Vectorcall(function, args, n, NULL);
 	} else if (made == positional) {
-		PyObject *names = py_PyTuple_New(keywords);
-		if (names) py_PyObject_GC_UnTrack(names); // for good: it will hold only strings
+		PyObject *names = untracked(py_PyTuple_New(keywords)); // for good: it will hold only strings
 		while (names && made < n && (pyhost_items(names, 0)[made - positional] = build(r)) && (args[made] = build(r))) made++;
 		if (made == n) result = py_PyObject_Vectorcall(function, args, positional, names);
 		drop(names);

@@ -79,14 +79,6 @@ void pyhost_drop_handle(pyhost_values *v, uint64_t id);
 
 static inline PyTypeObject *pyhost_type(PyObject *o) { return *(PyTypeObject **)((char *)o + PYHOST_TYPE_OFFSET); }
 
-// Returns the name's slot, or the empty one for it. There must be a table.
-static inline pyhost_name_slot *pyhost_find_name(pyhost_values *v, uint64_t word, const char *text) {
-	for (size_t i = word >> 32;; i++) {
-		pyhost_name_slot *slot = &v->names[i & (v->name_slots - 1)];
-		if (!slot->object || (slot->word == word && memcmp(slot->text, text, (uint32_t)word) == 0)) return slot;
-	}
-}
-
 // This is for a list, a tuple or a str.
 static inline Py_ssize_t pyhost_length(PyObject *o) { return *(Py_ssize_t *)((char *)o + PYHOST_LENGTH_OFFSET); }
 
