@@ -53,8 +53,10 @@ var knownForms = map[reflect.Type]form{
 // plan is what reflection says about a type, worked out once. It is immutable.
 type plan struct {
 	t         reflect.Type
+	size      uintptr
 	form      form
 	key, elem *plan
+	quick     quickKind
 	// customOut and customIn are set if a method or an extension comes before the form.
 	customOut, customIn bool
 	marshals            bool
@@ -92,7 +94,7 @@ func (drafts planner) plan(t reflect.Type) *plan {
 	if p := drafts[t]; p != nil {
 		return p
 	}
-	p := &plan{t: t, form: formOf(t)}
+	p := &plan{t: t, size: t.Size(), form: formOf(t)}
 	p.shape = sync.OnceValue(func() []byte { return shapeOf(p) })
 	drafts[t] = p
 	for _, match := range extensions {
@@ -123,6 +125,7 @@ func (drafts planner) plan(t reflect.Type) *plan {
 		p.form, p.class = formUnsupported, nil
 	}
 	p.customOut = p.marshals || p.class != nil
+	p.quick = quickKindOf(p)
 	return p
 }
 

@@ -89,6 +89,10 @@ enum {
 	PYHOST_FLOAT_OFFSET = 16,
 	PYHOST_LIST_ITEMS_OFFSET = 24,
 	PYHOST_TUPLE_ITEMS_OFFSET = 32,
+	// What PyUnicode_IS_COMPACT_ASCII and PyUnicode_DATA read.
+	PYHOST_STR_STATE_OFFSET = 32,
+	PYHOST_COMPACT_ASCII = 0x60,
+	PYHOST_ASCII_OFFSET = 40,
 };
 
 // X(type, name)
@@ -227,6 +231,7 @@ enum {
 	X(int, PyDict_GetItemRef, (PyObject *o, PyObject *k, PyObject **v), (o, k, v)) \
 	X(int, PyDict_SetItem, (PyObject *o, PyObject *k, PyObject *v), (o, k, v)) \
 	X(int, PyDict_Next, (PyObject *o, Py_ssize_t *at, PyObject **k, PyObject **v), (o, at, k, v)) \
+	X(PyObject *, PyDict_Copy, (PyObject *o), (o)) \
 	X(void, PyDict_Clear, (PyObject *o), (o)) \
 	X(PyObject *, PyDict_GetItemString, (PyObject *o, const char *k), (o, k)) \
 	X(int, PyDict_Pop, (PyObject *o, PyObject *k, PyObject **v), (o, k, v)) \

@@ -2,6 +2,7 @@
 // name stays until the interpreter ends, so the table is bounded instead.
 #include "glue.h"
 
+// Returns the name's slot, or the empty one for it. There must be a table.
 static pyhost_name_slot *find(pyhost_values *v, uint64_t word, const char *text) {
 	for (size_t i = word >> 32;; i++) {
 		pyhost_name_slot *slot = &v->names[i & (v->name_slots - 1)];

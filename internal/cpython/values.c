@@ -44,6 +44,8 @@ void pyhost_free_values(pyhost_values *v) {
 	drop(was.handles), drop(was.helper), drop(was.loan_type);
 }
 
+static const char *take(reader *r, size_t n) { return (r->at += n) - n; }
+
 static PyObject *build_other(reader *r, char tag, uint64_t word);
 static inline PyObject *apply(reader *r, PyObject *function);
 
@@ -55,10 +57,10 @@ static inline PyObject *build(reader *r) {
 	} word = {read_word(r->at)};
 	r->at += PYHOST_HEADER;
 	if (tag == 'i') return py_PyLong_FromLongLong(word.bits);
-	return tag == 'f' ? py_PyFloat_FromDouble(word.f) : build_other(r, tag, word.bits);
+	if (tag == 'f') return py_PyFloat_FromDouble(word.f);
+	if (tag == 's') return py_PyUnicode_FromStringAndSize(take(r, word.bits), word.bits);
+	return tag == '?' ? py_PyBool_FromLong(word.bits) : build_other(r, tag, word.bits);
 }
-
-static const char *take(reader *r, size_t n) { return (r->at += n) - n; }
 
 static PyObject *missing(const char *what) {
 	return pyhost_api.PyErr_Format(*pyhost_api.PyExc_ValueError, "pyhost: this interpreter has no such %s", what);
@@ -79,16 +81,40 @@ static PyObject *build_handle(reader *r, uint64_t id) {
 	return o;
 }
 
-static PyObject *build_sequence(reader *r, int list, Py_ssize_t n) {
-	PyObject *items = list ? py_PyList_New(n) : py_PyTuple_New(n);
-	if (!items || n == 0) return items;
-	// Python code may run before it is full, and must not find it through gc.
-	py_PyObject_GC_UnTrack(items);
-	PyObject **slots = pyhost_items(items, list);
-	for (Py_ssize_t i = 0; i < n; i++)
-		if (!(slots[i] = build(r))) return drop(items);
-	py_PyObject_GC_Track(items);
+// Python code may run before a list or tuple is full, and must not find it through gc.
+static PyObject *untracked(PyObject *items) {
+	if (items && pyhost_length(items) > 0) py_PyObject_GC_UnTrack(items);
 	return items;
+}
+
+static PyObject *tracked(PyObject *items) {
+	if (items && pyhost_length(items) > 0) py_PyObject_GC_Track(items);
+	return items;
+}
+
+static PyObject *build_sequence(reader *r, int list, Py_ssize_t n) {
+	PyObject *items = untracked(list ? py_PyList_New(n) : py_PyTuple_New(n));
+	for (Py_ssize_t i = 0; items && i < n; i++)
+		if (!(pyhost_items(items, list)[i] = build(r))) return drop(items);
+	return tracked(items);
+}
+
+// Copying a dict that has the keys is faster than adding them.
+static PyObject *build_table(reader *r, Py_ssize_t columns, Py_ssize_t n) {
+	PyObject *names = build_sequence(r, 0, columns), *blank = names ? py_PyDict_New() : NULL;
+	for (Py_ssize_t c = 0; blank && c < columns; c++)
+		if (py_PyDict_SetItem(blank, pyhost_items(names, 0)[c], pyhost_api._Py_NoneStruct) < 0) blank = drop(blank);
+	PyObject *rows = blank ? untracked(py_PyList_New(n)) : NULL;
+	for (Py_ssize_t i = 0; rows && i < n; i++) {
+		PyObject *row = pyhost_items(rows, 1)[i] = py_PyDict_Copy(blank);
+		for (Py_ssize_t c = 0; rows && c < columns; c++) {
+			PyObject *value = row ? build(r) : NULL;
+			if (!value || py_PyDict_SetItem(row, pyhost_items(names, 0)[c], value) < 0) rows = drop(rows);
+			drop(value);
+		}
+	}
+	drop(names), drop(blank);
+	return tracked(rows);
 }
 
 // Keys that differ in Go can be equal in Python, as 1 and 1.0 are.
@@ -156,19 +182,18 @@ __attribute__((noinline)) static PyObject *build_other(reader *r, char tag, uint
 	PyObject *first = NULL, *o = NULL;
 	switch (tag) {
 	case 'N': return py_Py_NewRef(pyhost_api._Py_NoneStruct);
-	case '?': return py_PyBool_FromLong(word);
-	case 's': return py_PyUnicode_FromStringAndSize(take(r, word), word);
 	case 'b': return py_PyBytes_FromStringAndSize(take(r, word), word);
 	case 'n':
 	case 'd': return pyhost_name(r->values, word, take(r, (uint32_t)word), tag == 'd');
 	case '[':
 	case '(': return build_sequence(r, tag == '[', word);
 	case '{': return build_dict(r, word);
+	case 't': return build_table(r, word >> 32, (uint32_t)word);
 	case 'x': return build_rare(r, word);
 	case 'h': return build_handle(r, word);
 	case 'g': return build_global(r, word);
 	case 'I':
-		if ((first = build_other(r, 's', word))) o = py_PyLong_FromUnicodeObject(first, 0);
+		if ((first = py_PyUnicode_FromStringAndSize(take(r, word), word))) o = py_PyLong_FromUnicodeObject(first, 0);
 		break;
 	case '<':
 	case '>':
@@ -199,8 +224,7 @@ static inline PyObject *apply(reader *r, PyObject *function) {
 	if (made == n) {
 		result = py_PyObject_Vectorcall(function, args, n, NULL);
 	} else if (made == positional) {
-		PyObject *names = py_PyTuple_New(keywords);
-		if (names) py_PyObject_GC_UnTrack(names); // for good: it will hold only strings
+		PyObject *names = untracked(py_PyTuple_New(keywords)); // for good: it will hold only strings
 		while (names && made < n && (pyhost_items(names, 0)[made - positional] = build(r)) && (args[made] = build(r))) made++;
 		if (made == n) result = py_PyObject_Vectorcall(function, args, positional, names);
 		drop(names);

@@ -79,7 +79,7 @@ void pyhost_drop_handle(pyhost_values *v, uint64_t id);
 
 static inline PyTypeObject *pyhost_type(PyObject *o) { return *(PyTypeObject **)((char *)o + PYHOST_TYPE_OFFSET); }
 
-// These two are for a list or a tuple.
+// This is for a list, a tuple or a str.
 static inline Py_ssize_t pyhost_length(PyObject *o) { return *(Py_ssize_t *)((char *)o + PYHOST_LENGTH_OFFSET); }
 
 static inline PyObject **pyhost_items(PyObject *o, int list) {
