@@ -2,6 +2,7 @@ package pyhost
 
 import (
 	"context"
+	"reflect"
 
 	"github.com/pyhost/pyhost/engine"
 	"github.com/pyhost/pyhost/internal/codec"
@@ -25,8 +26,8 @@ type Target interface {
 // "name" in __main__, or "module:qualname", which imports the module. Any
 // goroutine that may use target may call it.
 //
-// The arguments are copied before Call waits, so the caller may reuse them
-// whatever the outcome. If ctx ends, the call is cancelled and no other.
+// The arguments may end with Keywords. They are copied before Call waits, so the
+// caller may reuse them whatever the outcome. If ctx ends, the call is cancelled and no other.
 func Call[T any](ctx context.Context, target Target, function string, args ...any) (T, error) {
 	var zero T
 	c, err := target.newCall()
@@ -62,18 +63,47 @@ func evaluate[T any](ctx context.Context, target Target, op engine.Op, source st
 	return result[T](ctx, target, c, nil)
 }
 
-func result[T any](ctx context.Context, target Target, c *threadactor.Call, cargo *codec.Cargo) (T, error) {
-	if cargo = codec.Expect[T](cargo); cargo != nil {
-		c.Cargo = cargo
+// build has Python work out a value, which may be made of the codec's directives.
+func build[T any](ctx context.Context, target Target, expression any) (zero T, err error) {
+	c, cargo, err := newBuild(target, expression)
+	if err != nil {
+		return zero, err
 	}
-	if err := target.run(ctx, c); err != nil {
+	return result[T](ctx, target, c, cargo)
+}
+
+func newBuild(target Target, expression any) (c *threadactor.Call, cargo *codec.Cargo, err error) {
+	if c, err = target.newCall(); err != nil {
+		return nil, nil, err
+	}
+	if c.Data, cargo, err = codec.AppendValue(c.Data, reflect.ValueOf(expression), ""); err != nil {
+		return nil, nil, messages.NotRun(err)
+	}
+	c.Op = engine.Build
+	return c, cargo, nil
+}
+
+func result[T any](ctx context.Context, target Target, c *threadactor.Call, cargo *codec.Cargo) (T, error) {
+	cargo = codec.Expect[T](cargo)
+	if err := submit(ctx, target, c, cargo); err != nil {
 		var zero T
-		cargo.Abandon()
-		return zero, fromEngine(err)
+		return zero, err
 	}
 	value, err := codec.TakeResult[T](&c.Data, cargo)
 	target.freeCall(c)
 	return value, err
+}
+
+// submit leaves the result in c.Data, and cargo to be settled.
+func submit(ctx context.Context, target Target, c *threadactor.Call, cargo *codec.Cargo) error {
+	if cargo != nil {
+		c.Cargo, cargo.Via = cargo, target
+	}
+	if err := target.run(ctx, c); err != nil {
+		cargo.Abandon()
+		return fromEngine(err)
+	}
+	return nil
 }
 
 // Do runs fn on one of target's threads with the GIL held, and returns its

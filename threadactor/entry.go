@@ -40,6 +40,9 @@ func (e *Entry) find(home *Home) *Entry {
 	return e
 }
 
+// OwnEntry returns the calling goroutine's nearest entry in h, or nil.
+func (h *Home) OwnEntry() *Entry { return Current().find(h) }
+
 // Inside reports whether any entry of the calling goroutine matches.
 func Inside(match func(*Home) bool) bool {
 	e := Current()

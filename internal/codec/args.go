@@ -34,26 +34,15 @@ func AppendCall(buf []byte, args ...any) ([]byte, *Cargo, error) {
 		if ok {
 			buf = appendHeader(buf, tagInt, uint64(n))
 		} else if buf, ok = appendPlain(buf, reflect.ValueOf(arg)); !ok {
-			return appendAnyCall(buf[:start], nil, args)
+			return appendAnyCall(buf[:start], args)
 		}
 	}
 	return buf, nil, nil
 }
 
-// AppendApplication appends a value that is the result of calling callee.
-func AppendApplication(buf []byte, callee any, args ...any) ([]byte, *Cargo, error) {
-	return appendAnyCall(buf, callee, args)
-}
-
-func appendAnyCall(buf []byte, callee any, args []any) ([]byte, *Cargo, error) {
+func appendAnyCall(buf []byte, args []any) ([]byte, *Cargo, error) {
 	e := encoder{buf: buf, depth: -1} // the arguments' own tuple is no level
 	defer e.abandon()
-	if callee != nil {
-		e.header(tagCall, 0)
-		if err := e.dynamic(reflect.ValueOf(callee)); err != nil {
-			return e.finish(err.rooted("the object"))
-		}
-	}
 	return e.finish(e.arguments(args, false).rooted(""))
 }
 

@@ -288,7 +288,10 @@ func (e *encoder) construct(c Construct) *pathError {
 	if err := e.open(tagCall, counted, 2); err != nil {
 		return err
 	}
-	if err := e.directive(Global(c.Function)); err != nil {
+	if c.Callee == nil {
+		c.Callee = Global(c.Function)
+	}
+	if err := e.dynamic(reflect.ValueOf(c.Callee)); err != nil {
 		return err
 	}
 	hashable := e.hashable

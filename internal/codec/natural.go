@@ -33,7 +33,7 @@ func (d *decoder) natural(h *header) (v any, err *pathError) {
 	case tagInt:
 		return int64(h.word), nil
 	case tagBigInt:
-		return h.bigInt()
+		v, err = h.bigInt()
 	case tagFloat:
 		return math.Float64frombits(h.word), nil
 	case tagStr:

@@ -45,6 +45,8 @@ type (
 type Construct struct {
 	// Function is "name" in __main__, or "module:qualname".
 	Function string
+	// Callee, if not nil, is encoded and called instead.
+	Callee any
 	// Args may end with Keywords.
 	Args []any
 	// Release, if set, is called once unless Function returns a result: the buffer

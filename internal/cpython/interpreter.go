@@ -48,6 +48,8 @@ type interpreter struct {
 	// creating counts the thread states of ours that threads may lack.
 	creating int
 
+	dropped dropped
+
 	first *thread
 	// ringing says whether the doorbell is in CPython's queue for any thread,
 	// and in that for the main thread.

@@ -20,6 +20,9 @@ var errCancelled = errors.New("cancelled")
 func (t *thread) Run(r *engine.Request) (err error) {
 	outer := t.running // a pending call runs inside another request
 	t.running = true
+	if t.in.dropped.due.Load() {
+		t.in.sweep()
+	}
 	if r.Op == engine.Call && r.Cargo == nil && t.lastName != nil && r.Text == t.lastText {
 		err = t.call(t.lastName, r)
 	} else {

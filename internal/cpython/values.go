@@ -27,6 +27,7 @@ func (in *interpreter) openValues() {
 
 // closeValues drops every reference that the codec holds.
 func (in *interpreter) closeValues() {
+	in.dropped.close()
 	v := in.values
 	in.values = nil // finalizers may call Go
 	C.pyhost_free_values(v)
