@@ -85,6 +85,7 @@ func TestFloodLetsPythonBackFromIO(t *testing.T) {
 		for err == nil {
 			err = in.AddPendingCall(flooding, func(*pyhost.Thread) error {
 				for end := time.Now().Add(time.Millisecond); flooding.Err() == nil && time.Now().Before(end); {
+					runtime.KeepAlive(end)
 				}
 				calls.Add(1)
 				return nil

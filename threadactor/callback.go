@@ -89,7 +89,8 @@ func Once(key any, fn func() error) (err error) {
 	if slices.Contains(s.active, key) {
 		return nil
 	}
-	s.hold().active = append(s.active, key)
+	s.hold()
+	s.active = append(s.active, key)
 	defer func() {
 		s.active = slices.Delete(s.active, len(s.active)-1, len(s.active))
 		s.unhold()
