@@ -1,9 +1,7 @@
 package pyhost
 
 import (
-	"context"
 	"errors"
-	"io/fs"
 
 	"github.com/pyhost/pyhost/engine"
 	"github.com/pyhost/pyhost/internal/codec"
@@ -89,37 +87,17 @@ func (e *Error) Unwrap() error {
 	return e.Cause
 }
 
-// exceptionClasses gives Python the exceptions that it would expect for some errors.
-var exceptionClasses = []struct {
-	err   error
-	class string
-}{
-	{fs.ErrNotExist, "FileNotFoundError"},
-	{fs.ErrPermission, "PermissionError"},
-	{context.DeadlineExceeded, "TimeoutError"},
-}
-
-// toEngine chooses the exception for a callback's error. The engine's default is pyhost.GoError.
-func toEngine(err error) error {
-	if err == nil {
-		return nil
+// As is how a Go function that returns e raises it again.
+func (e *Error) As(target any) bool {
+	chosen, ok := target.(**engine.Exception)
+	if ok {
+		*chosen = &engine.Exception{Class: e.Type, Message: e.Message, Err: e}
 	}
-	if e, ok := errors.AsType[*Error](err); ok {
-		return &engine.Exception{Class: e.Type, Message: e.Message, Err: err}
-	}
-	for _, known := range exceptionClasses {
-		if errors.Is(err, known.err) {
-			return &engine.Exception{Class: known.class, Message: err.Error(), Err: err}
-		}
-	}
-	return err
+	return ok
 }
 
 // fromEngine decodes an exception as the engine's describe function encodes it.
 func fromEngine(err error) error {
-	if chosen, ok := err.(*engine.Exception); ok { //nolint:errorlint // it undoes toEngine alone
-		return chosen.Err
-	}
 	raised, ok := errors.AsType[*engine.Raised](err)
 	if !ok {
 		if thrown, ok := errors.AsType[messages.Thrown](err); ok {
@@ -144,7 +122,7 @@ func fromEngine(err error) error {
 			ExitCode: int(as[int64](d[4])), Cause: link(d[5]), Context: link(d[6]),
 		}
 		if i < len(raised.Origins) {
-			chain[i].origin = fromEngine(raised.Origins[i])
+			chain[i].origin = raised.Origins[i]
 		}
 		for _, frame := range as[[]any](d[3]) {
 			f := as[[]any](frame)

@@ -59,7 +59,7 @@ func (rt *Runtime) addAuditHook(ctx context.Context, interpreter int64, hook Aud
 	return rt.client.AddAuditHook(ctx, &messages.AuditHook{
 		Interpreter: interpreter, Events: slices.Clone(events),
 		Func: func(entry any, interpreter int64, event string, args []any) error {
-			return toEngine(hook(AuditEvent{event, args, interpreter, lent(entry)}))
+			return hook(AuditEvent{event, args, interpreter, lent(entry)})
 		},
 	})
 }
@@ -95,10 +95,7 @@ func (rt *Runtime) SetOpenCode(ctx context.Context, hook func(path string) (io.R
 	if rt.bare != nil {
 		return engine.ErrNoPython
 	}
-	return rt.client.SetOpenCode(ctx, func(path string) (io.Reader, error) {
-		r, err := hook(path)
-		return r, toEngine(err)
-	})
+	return rt.client.SetOpenCode(ctx, hook)
 }
 
 // AtExit registers fn to run when the interpreter closes, after Python's atexit

@@ -29,6 +29,8 @@ const maxThreads = 1024
 type InterpreterConfig struct {
 	// Setup is executed in __main__ before the interpreter is returned.
 	Setup string
+	// Modules can be imported, by Setup too.
+	Modules []Module
 	// Threads is how many OS threads serve calls: 1 by default, 1,024 at most.
 	// With one, all calls share its thread-bound state, such as sqlite3
 	// connections. With more, calls that block overlap.
@@ -67,7 +69,7 @@ func (rt *Runtime) NewInterpreter(ctx context.Context, cfg InterpreterConfig) (*
 		return nil, err
 	}
 	in := &Interpreter{rt: rt, client: client}
-	if err := in.setUp(ctx, cfg.Setup, pending); err != nil {
+	if err := in.setUp(ctx, cfg, pending); err != nil {
 		client.StartClose() // even if this goroutine may not wait for it
 		_ = in.Close(ctx)   // whatever it says, the cause is the first error
 		return nil, err
@@ -78,15 +80,24 @@ func (rt *Runtime) NewInterpreter(ctx context.Context, cfg InterpreterConfig) (*
 	return in, nil
 }
 
-func (in *Interpreter) setUp(ctx context.Context, source string, pending PendingConfig) (err error) {
+func (in *Interpreter) setUp(ctx context.Context, cfg InterpreterConfig, pending PendingConfig) (err error) {
 	keepHandles(in.client)
 	if in.pending, err = openQueue(ctx, in.client, messages.CallLane, pending); err != nil {
 		return err
 	}
-	if in.collect, err = openQueue(ctx, in.client, messages.CollectLane, pending); err != nil || source == "" {
+	if in.collect, err = openQueue(ctx, in.client, messages.CollectLane, pending); err != nil {
 		return err
 	}
-	if err := in.Exec(ctx, source); err != nil {
+	in.client.Home().Handle.Store(in)
+	for _, m := range cfg.Modules {
+		if err := m.install(ctx, in); err != nil {
+			return err
+		}
+	}
+	if cfg.Setup == "" {
+		return nil
+	}
+	if err := in.Exec(ctx, cfg.Setup); err != nil {
 		return fmt.Errorf("pyhost: setup: %w", err)
 	}
 	return nil

@@ -38,7 +38,7 @@ type reference struct {
 }
 
 func init() {
-	objects := &codec.Extension{Encode: encodeObject, Adopt: adoptObject, Annotation: "typing.Any"}
+	objects := &codec.Extension{Encode: encodeObject, Adopt: adoptObject}
 	codec.Extend(func(t reflect.Type) *codec.Extension {
 		if t == reflect.TypeFor[*Object]() {
 			return objects

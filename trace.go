@@ -97,7 +97,7 @@ func (th *Thread) setTracer(ctx context.Context, slot engine.TraceSlot, all bool
 	var tracer engine.Tracer
 	if fn != nil {
 		tracer = func(entry any, e engine.TraceEvent) error {
-			return toEngine(fn(TraceEvent{TraceKind(e.Kind), Frame(e.Frame), e.Offset, lent(entry), e.Detail}))
+			return fn(TraceEvent{TraceKind(e.Kind), Frame(e.Frame), e.Offset, lent(entry), e.Detail})
 		}
 	}
 	return fromEngine(th.entry.WithNative(ctx, func(t engine.Thread) error { return t.SetTracer(slot, all, tracer) }))

@@ -41,9 +41,6 @@ func (vm VM) Emit(kind TraceKind, arg any) error {
 // PushException adds an item to the stack of exceptions being handled. A nil
 // one is an item with nothing in it, as a generator starts with.
 func (vm VM) PushException(err error) error {
-	if e, ok := errors.AsType[*Error](err); ok {
-		err = &engine.Exception{Class: e.Type, Err: err}
-	}
 	return vm.do(func(t *engine.BareThread) error { return t.PushException(err) })
 }
 

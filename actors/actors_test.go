@@ -55,7 +55,7 @@ func serve(t *testing.T, workers, capacity int) func(ctx context.Context, run fu
 	})
 	return func(ctx context.Context, run func()) error {
 		j := &job{run: run}
-		return queue.Request(ctx, gate, j, &j.Slot)
+		return queue.Request(ctx, gate.Life, 1, j, &j.Slot)
 	}
 }
 

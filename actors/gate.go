@@ -39,12 +39,12 @@ func (g *Gate) Inner() *Gate {
 
 // Enter accepts a caller, who must Leave, or says why not.
 func (g *Gate) Enter(ctx context.Context) error {
-	_, err := g.enter(ctx)
+	_, err := g.EnterCounting(ctx)
 	return err
 }
 
-// enter also counts the callers inside.
-func (g *Gate) enter(ctx context.Context) (int, error) {
+// EnterCounting is Enter that also counts the callers inside.
+func (g *Gate) EnterCounting(ctx context.Context) (int, error) {
 	if err := messages.Over(ctx, g.Life); err != nil {
 		return 0, messages.NotRun(err)
 	}

@@ -63,6 +63,17 @@ func (b *backoff) record(won bool) {
 	}
 }
 
+// Eager is an active wait between two goroutines that take turns. One goroutine
+// uses it at a time, and its zero value is ready.
+type Eager struct{ backoff }
+
+// Spin waits a moment for ready, unless that has not been paying off.
+func (e *Eager) Spin(ready func() bool) {
+	if e.try() {
+		e.record(spinUntil(ready, func() {}))
+	}
+}
+
 // pace is what a system has learnt about the Go scheduler's load.
 type pace struct {
 	// lingering counts the workers that spin. Each needs a second core for its callers.

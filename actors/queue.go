@@ -42,23 +42,18 @@ func newQueue(s *System, ring, overflow int) *Queue {
 	return q
 }
 
-// Request passes gate, queues msg and waits until a worker finishes slot, or
-// until ctx ends or the gate is aborted. Unless the error is nil, the message and
+// Request queues msg and waits until a worker finishes slot, or until ctx or
+// life ends. waiting counts the callers. Unless the error is nil, the message and
 // the slot stay with the worker, and must not be used again.
-func (q *Queue) Request(ctx context.Context, gate *Gate, msg any, slot *Slot) error {
-	waiting, err := gate.enter(ctx)
-	if err != nil {
-		return err
-	}
-	defer gate.Leave()
-	ticket, err := q.push(ctx, gate.Life, msg)
+func (q *Queue) Request(ctx, life context.Context, waiting int, msg any, slot *Slot) error {
+	ticket, err := q.push(ctx, life, msg)
 	if err != nil {
 		return messages.NotRun(err)
 	}
 	if q.callers.spin(q, slot, ticket, waiting) {
 		return nil
 	}
-	return slot.park(ctx, gate.Life, &q.woke)
+	return slot.park(ctx, life, &q.woke)
 }
 
 // push returns a running number for the request.

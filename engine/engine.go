@@ -2,7 +2,11 @@
 // which implements it without Python.
 package engine
 
-import "cmp"
+import (
+	"cmp"
+	"context"
+	"time"
+)
 
 // Engine makes interpreters. Any goroutine may use it, locked to its OS thread.
 type Engine interface {
@@ -99,6 +103,11 @@ type Breaker interface {
 	Postpone()
 	// Lend runs a callback on the thread itself, in the middle of guest code.
 	Lend(fn Callback) error
+	// BeginCall and EndCall are Lend for Go code that runs without the native
+	// lock, which the engine drops and retakes. The context is the running
+	// request's, or else idle's, if that is not nil. returned is false during runtime.Goexit.
+	BeginCall(idle context.Context) context.Context
+	EndCall(returned bool)
 	// Adopt returns the Breaker for one callback on a thread that guest code
 	// started in the same interpreter.
 	Adopt(native Thread) Breaker
@@ -114,6 +123,10 @@ const (
 	Insist                  // raise it, and ask again at the very next check
 	Interrupt               // raise what the Throw names
 )
+
+// Grace is how long cancelled code may spend in its except and finally blocks
+// before the cancellation is raised again.
+const Grace = 250 * time.Millisecond
 
 // Throw is an exception for Interrupt. It is immutable.
 type Throw struct {
@@ -142,6 +155,16 @@ type Request struct {
 	Data []byte
 	// Cargo is nil, or the codec's record of what goes with Data.
 	Cargo any
+}
+
+// Coroutine is what Run returns if the result has yet to be awaited. One of its
+// methods is to follow, on the same thread, attached.
+type Coroutine interface {
+	error
+	// Start hands it to an event loop, which ctx cancels. Unless that fails, done
+	// is called once, on any thread, after the Request has got its result.
+	Start(ctx context.Context, done func(error)) error
+	Discard()
 }
 
 // Raised is the error for an exception in guest code. It is immutable.

@@ -1,6 +1,11 @@
 package engine
 
-import "io"
+import (
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+)
 
 // Callback is Go code that runs on a thread. entry is the thread actor's entry
 // for the calling goroutine, or nil if there is no thread to lend.
@@ -24,7 +29,8 @@ type Host interface {
 // OpenCode opens a file of code, inside a Callback.
 type OpenCode func(path string) (io.Reader, error)
 
-// Exception is the error of a Callback that chooses what guest code sees. It is immutable.
+// Exception is an error that chooses what guest code sees, as is one that
+// errors.As turns into it. It is immutable.
 type Exception struct {
 	// Class is a built-in exception, or one with its module before it.
 	Class, Message string
@@ -33,6 +39,24 @@ type Exception struct {
 
 func (e *Exception) Error() string { return e.Err.Error() }
 func (e *Exception) Unwrap() error { return e.Err }
+
+// ExceptionFor returns what guest code is to see of err. The Class is empty for
+// the engine's default. Any goroutine may call it.
+func ExceptionFor(err error) Exception {
+	if chosen, ok := errors.AsType[*Exception](err); ok {
+		return *chosen
+	}
+	e := Exception{Message: err.Error(), Err: err}
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		e.Class = "FileNotFoundError"
+	case errors.Is(err, fs.ErrPermission):
+		e.Class = "PermissionError"
+	case errors.Is(err, context.DeadlineExceeded):
+		e.Class = "TimeoutError"
+	}
+	return e
+}
 
 // TraceSlot is one of a thread's two tracers. It is a plain value.
 type TraceSlot uint8

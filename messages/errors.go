@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime/debug"
 )
 
 // The errors that the protocols answer with. Package pyhost documents them.
@@ -34,6 +35,11 @@ type unfinished struct {
 
 func (e *unfinished) Error() string   { return fmt.Sprintf("%v (the request %s)", e.cause, e.note) }
 func (e *unfinished) Unwrap() []error { return []error{e.cause, e.kind} }
+
+// Panicked is the error for a recovered panic, with the stack of the goroutine that calls it.
+func Panicked(reason any) error {
+	return fmt.Errorf("pyhost: Go function panicked: %v\n\n%s", reason, debug.Stack())
+}
 
 // Thrown is an Interrupt that reached Go code. It is a plain value.
 type Thrown struct{ Class string }

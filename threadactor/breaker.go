@@ -9,10 +9,6 @@ import (
 	"github.com/pyhost/pyhost/messages"
 )
 
-// grace is how long cancelled code may spend in its except and finally blocks
-// before the cancellation is raised at every check.
-const grace = 250 * time.Millisecond
-
 // breaker is a thread's eval breaker.
 type breaker struct {
 	// The doorbell.
@@ -39,6 +35,10 @@ type work struct {
 
 	watched <-chan struct{}
 	unwatch func() bool
+
+	// merged is the running request's context for Go functions, once one is called.
+	merged    context.Context
+	endMerged func()
 }
 
 // Ring implements messages.Thread. It is for the interpreter actor alone, which
@@ -70,11 +70,11 @@ func (t *Thread) Break(self bool) (engine.Signal, *engine.Throw) {
 		if (self && b.felt) || (t.nested && b.raised) {
 			return engine.Insist, nil
 		}
-		b.raised, b.felt, b.graceEnd = true, b.felt || self, time.Now().Add(grace)
+		b.raised, b.felt, b.graceEnd = true, b.felt || self, time.Now().Add(engine.Grace)
 		if b.reminder == nil {
-			b.reminder = time.AfterFunc(grace, t.requestRing)
+			b.reminder = time.AfterFunc(engine.Grace, t.requestRing)
 		} else {
-			b.reminder.Reset(grace)
+			b.reminder.Reset(engine.Grace)
 		}
 		return engine.Cancel, nil
 	}
@@ -112,7 +112,13 @@ func (t *Thread) cancelled(ctx context.Context) error {
 // runRequest runs r in the engine, with the GIL held.
 func (t *Thread) runRequest(ctx context.Context, r *engine.Request) error {
 	t.breaker.running = ctx
-	return t.endRequest(t.native.Run(r))
+	err := t.native.Run(r)
+	if err != nil {
+		if co, ok := err.(engine.Coroutine); ok { //nolint:errorlint // it is never wrapped
+			return t.suspend(co)
+		}
+	}
+	return t.endRequest(err)
 }
 
 // endRequest leaves nothing of a cancellation for the next request.
@@ -120,6 +126,10 @@ func (t *Thread) endRequest(err error) error {
 	b := &t.breaker
 	ctx := b.running
 	b.running = nil
+	if b.merged != nil {
+		b.endMerged()
+		b.merged, b.endMerged = nil, nil
+	}
 	if !b.raised {
 		return err
 	}
@@ -169,7 +179,7 @@ func (t *Thread) checkpoint(ctx context.Context) error {
 		return err
 	}
 	t.serveLanes(ctx, false)
-	if t.home.Engine.NativeLock() && (t.unseen || t.home.GIL.Bell.Load() == messages.Unwanted) && !t.nested {
+	if t.home.NativeLock && (t.unseen || t.home.GIL.Bell.Load() == messages.Unwanted) && !t.nested {
 		// Threads that Python started wait for the native lock unseen.
 		t.release()
 		if err := t.acquire(ctx); err != nil {

@@ -52,21 +52,26 @@ func (h *Home) Submit(ctx context.Context, gate *actors.Gate, queue *actors.Queu
 	if top == nil {
 		return h.submit(ctx, gate, queue, c)
 	}
-	if e := top.find(h); e != nil && (e.thread.guest == nil || e.thread.callbacks > 0) {
+	if e := top.find(h); e != nil && (e.thread.guest == nil || e.thread.callback != nil) {
 		return e.Run(ctx, c) // a worker could be waiting for this very thread
 	}
 	return top.AllowThreads(ctx, func() error { return h.submit(ctx, gate, queue, c) })
 }
 
 func (h *Home) submit(ctx context.Context, gate *actors.Gate, queue *actors.Queue, c *Call) error {
+	inside, err := gate.EnterCounting(ctx)
+	if err != nil {
+		return err
+	}
+	defer gate.Leave()
 	c.Ctx, c.Life = ctx, gate.Life
-	if err := queue.Request(ctx, gate, &c.Call, &c.reply); err != nil {
+	if err := queue.Request(ctx, gate.Life, inside, &c.Call, &c.reply); err != nil {
 		if c.reply.Running() {
 			h.Actor.Send(messages.Ring{Thread: c.Worker})
 		}
 		return err
 	}
-	return c.Err
+	return outcome(c.Err)
 }
 
 // execute runs c with the GIL held.
@@ -93,7 +98,7 @@ func (t *Thread) runFunc(ctx context.Context, fn engine.Callback) (err error) {
 		b.scopes[len(b.scopes)-1] = nil
 		b.scopes = b.scopes[:len(b.scopes)-1]
 		if r := recover(); r != nil {
-			err = panicked(r)
+			err = messages.Panicked(r)
 		}
 	}()
 	return fn(e)

@@ -9,7 +9,7 @@ import (
 	"github.com/pyhost/pyhost/messages"
 )
 
-var errSealed = messages.NotRun(errors.New("pyhost: a hook cannot call or wait for an interpreter while its own is starting or ending"))
+var errSealed = messages.NotRun(errors.New("pyhost: Go code that Python has called cannot call or wait for an interpreter while its own is starting or ending"))
 
 // Adopt implements engine.Breaker.
 func (t *Thread) Adopt(native engine.Thread) engine.Breaker {
@@ -20,24 +20,87 @@ func (t *Thread) Adopt(native engine.Thread) engine.Breaker {
 
 // Lend implements engine.Breaker.
 func (t *Thread) Lend(fn engine.Callback) (err error) {
-	wasUnseen, returned := t.unseen, false
-	t.unseen = t.home.Engine.NativeLock()
-	t.callbacks++
-	e := lend(t)
+	e, returned := t.beginCallback(new(Entry)), false
 	defer func() {
-		r := recover()
-		if e.revoke(); r != nil {
-			err = panicked(r)
-		} else if !returned && t.unseen {
-			t.abandon()
+		if r := recover(); r != nil {
+			err, returned = messages.Panicked(r), true
 		}
+		t.endCallback(returned)
 		t.regainGIL()
-		t.callbacks--
-		t.unseen = wasUnseen
+		t.unseen = e.wasUnseen
 	}()
 	err = fn(e)
 	returned = true
 	return err
+}
+
+// BeginCall implements engine.Breaker. Its entry can be reused, because no
+// handle refers to it.
+func (t *Thread) BeginCall(idle context.Context) context.Context {
+	e := t.spareEntry
+	if t.spareEntry = nil; e == nil {
+		e = new(Entry)
+	}
+	t.beginCallback(e).allowing, t.held = 1, false
+	b := &t.breaker
+	switch {
+	case b.merged != nil:
+	case b.running != nil:
+		b.merged, b.endMerged = t.mergeContexts()
+	case idle != nil:
+		return context.WithValue(idle, homeKey{}, t.home)
+	default:
+		return context.WithValue(t.home.Life, homeKey{}, t.home)
+	}
+	return b.merged
+}
+
+// EndCall implements engine.Breaker.
+func (t *Thread) EndCall(returned bool) {
+	e := t.endCallback(returned)
+	t.release()
+	t.held, t.unseen, t.spareEntry = true, e.wasUnseen, e
+}
+
+func (t *Thread) beginCallback(e *Entry) *Entry {
+	t.stack.begin(e)
+	e.lent, e.wasUnseen, e.outerCallback = true, t.unseen, t.callback
+	t.unseen, t.callback = t.home.NativeLock, e
+	e.push(t)
+	return e
+}
+
+func (t *Thread) endCallback(returned bool) *Entry {
+	e := t.callback
+	if e.revoke(); !returned && t.unseen {
+		t.abandon()
+	}
+	t.callback = e.outerCallback
+	return e
+}
+
+type homeKey struct{}
+
+// HomeOf returns the interpreter that gave a Go function ctx, or nil. Any
+// goroutine may call it.
+func HomeOf(ctx context.Context) *Home {
+	home, _ := ctx.Value(homeKey{}).(*Home)
+	return home
+}
+
+// mergeContexts returns a context that ends with anything that cancels the running request.
+func (t *Thread) mergeContexts() (context.Context, func()) {
+	ctx, cancel := context.WithCancelCause(context.WithValue(t.breaker.running, homeKey{}, t.home))
+	var stops []func() bool
+	for _, other := range append(slices.Clip(t.breaker.scopes), t.life) {
+		stops = append(stops, context.AfterFunc(other, func() { cancel(context.Cause(other)) }))
+	}
+	return ctx, func() {
+		for _, stop := range stops {
+			stop()
+		}
+		cancel(nil)
+	}
 }
 
 // aside runs fn, with the GIL held, inside a callback of the running request.
@@ -71,7 +134,7 @@ func Seal(fn engine.Callback) (err error) {
 	returned := false
 	defer func() {
 		if r := recover(); r != nil {
-			err = panicked(r)
+			err = messages.Panicked(r)
 		} else if !returned {
 			select {} // the C frames under it cannot be unwound, and the host is to live
 		}
@@ -95,7 +158,7 @@ func Once(key any, fn func() error) (err error) {
 		s.active = slices.Delete(s.active, len(s.active)-1, len(s.active))
 		s.unhold()
 		if r := recover(); r != nil {
-			err = panicked(r)
+			err = messages.Panicked(r)
 		}
 	}()
 	return fn()

@@ -42,6 +42,11 @@ func (e *Entry) Run(ctx context.Context, c *Call) error {
 	}
 	t.watch(ctx)
 	err := t.execute(ctx, &c.Call)
+	if err != nil {
+		if s, ok := err.(*suspended); ok { //nolint:errorlint // it is never wrapped
+			return e.AllowThreads(ctx, func() error { return outcome(s) })
+		}
+	}
 	if t.inPass { // it is bounded, and a drop request comes after it
 		return err
 	}

@@ -26,6 +26,9 @@ type Entry struct {
 	released    bool
 	// sealed entries stand for a callback that has no thread to lend.
 	sealed bool
+	// A callback's entry has what to restore in its thread.
+	wasUnseen     bool
+	outerCallback *Entry
 	// allowing counts the AllowThreads calls in progress.
 	allowing int
 }
@@ -58,8 +61,11 @@ func (h *Home) Held() bool {
 	return top != nil && top.thread.home == h && top.thread.held
 }
 
-func (s *stack) newEntry() *Entry {
-	return &Entry{owner: s.owner, stack: s, outer: s.top, resumeOuter: s.top != nil && s.top.wantsGIL()}
+func (s *stack) newEntry() *Entry { return s.begin(new(Entry)) }
+
+func (s *stack) begin(e *Entry) *Entry {
+	*e = Entry{owner: s.owner, stack: s, outer: s.top, resumeOuter: s.top != nil && s.top.wantsGIL()}
+	return e
 }
 
 // wantsGIL is for the top entry. It can be true without the GIL being held,

@@ -70,7 +70,7 @@ func RunExitHooks(hooks []engine.Callback, errs *error, run func(engine.Callback
 			err := errUnwound
 			defer func() {
 				if r := recover(); r != nil {
-					err = panicked(r)
+					err = messages.Panicked(r)
 				}
 				if err != nil {
 					*errs = errors.Join(*errs, fmt.Errorf("pyhost: exit hook: %w", err))

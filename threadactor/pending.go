@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"runtime/debug"
 	"sync/atomic"
 	"time"
 
@@ -159,14 +158,10 @@ func (t *Thread) runPass(interrupted context.Context, q *Queue, pass *messages.P
 func runPending(call messages.Pending, handle any) (err error) {
 	defer func() {
 		if r := recover(); r != nil {
-			err = panicked(r)
+			err = messages.Panicked(r)
 		}
 	}()
 	return call.RunPending(handle)
-}
-
-func panicked(reason any) error {
-	return fmt.Errorf("pyhost: Go function panicked: %v\n\n%s", reason, debug.Stack())
 }
 
 // regainGIL has no context: the interrupted code cannot go on without it.

@@ -29,6 +29,9 @@ type Home struct {
 	GIL    GIL
 
 	SwitchInterval time.Duration
+	NativeLock     bool
+	// Handle is what users know the interpreter by.
+	Handle atomic.Value
 	// Life ends when the interpreter is aborted, fails or has ended.
 	Life context.Context
 	// Native is set once the interpreter is open.
@@ -52,7 +55,7 @@ type GIL struct {
 func NewHome(life context.Context, system *actors.System, eng engine.Engine) *Home {
 	// The pools are not global because their channels belong to the
 	// testing/synctest bubble that made them.
-	h := &Home{System: system, Engine: eng, Life: life, seats: make(chan struct{}, MaxGuests)}
+	h := &Home{System: system, Engine: eng, Life: life, NativeLock: eng.NativeLock(), seats: make(chan struct{}, MaxGuests)}
 	h.calls.New = func() any { return newCall() }
 	h.tickets.New = func() any { return newTicket() }
 	return h
@@ -82,11 +85,11 @@ type Thread struct {
 	// interrupted a request in the engine.
 	inPass, nested bool
 	summoned       atomic.Bool
-	// callbacks counts those in progress. Meanwhile the thread is unseen if it
+	// callback is the innermost in progress. Meanwhile the thread is unseen if it
 	// drops and retakes a native lock outside the protocol, as I/O does.
-	callbacks int
-	unseen    bool
-	role      Role
+	callback, spareEntry *Entry
+	unseen               bool
+	role                 Role
 
 	spare   *Call
 	breaker breaker

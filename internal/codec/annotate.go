@@ -46,8 +46,8 @@ var annotations = map[form]string{
 
 var moduleOfName = regexp.MustCompile(`([\w.]+)\.\w+`)
 
-// use notes the modules in an annotation.
-func (s *Stubs) use(annotation string) string {
+// Use notes the modules in an annotation.
+func (s *Stubs) Use(annotation string) string {
 	for _, match := range moduleOfName.FindAllStringSubmatch(annotation, -1) {
 		if at, found := slices.BinarySearch(s.Imports, match[1]); !found {
 			s.Imports = slices.Insert(s.Imports, at, match[1])
@@ -60,18 +60,18 @@ func (s *Stubs) annotate(p *plan, hashable bool) string {
 	const anything = "typing.Any"
 	module, class, qualified := strings.Cut(p.className, ":")
 	switch {
-	case p.extension != nil && p.extension.Annotation != "":
-		return s.use(p.extension.Annotation)
+	case p.extension != nil && p.extension.Annotate != nil:
+		return p.extension.Annotate(s)
 	case p.class != nil && qualified && !strings.Contains(class, "."): // with a dot it may be a method
-		return s.use(module + "." + class)
+		return s.Use(module + "." + class)
 	case p.customOut || p.customIn:
-		return s.use(anything)
+		return s.Use(anything)
 	case p.form == formStruct && !hashable:
 		return s.typedDict(p)
 	case annotations[p.form] != "":
-		return s.use(annotations[p.form])
+		return s.Use(annotations[p.form])
 	case slices.Contains(s.open, p.t): // it contains itself, and has no name in Python
-		return s.use(anything)
+		return s.Use(anything)
 	}
 	s.open = append(s.open, p.t)
 	defer func() { s.open = s.open[:len(s.open)-1] }()
@@ -98,7 +98,7 @@ func (s *Stubs) annotate(p *plan, hashable bool) string {
 	case p.form == formMap || p.form == formItems:
 		return "dict[" + s.annotate(p.key, true) + ", " + s.annotate(p.elem, false) + "]"
 	default:
-		return s.use(anything)
+		return s.Use(anything)
 	}
 }
 

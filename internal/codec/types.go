@@ -71,8 +71,8 @@ type Extension struct {
 	Encode func(v reflect.Value) (any, error)
 	// Adopt, if set, makes the object stay in Python, and stores its handle in v.
 	Adopt func(h Handle, v reflect.Value) error
-	// Annotation is the type for a stub.
-	Annotation string
+	// Annotate, if set, returns the type for a stub.
+	Annotate func(*Stubs) string
 }
 
 var extensions []func(reflect.Type) *Extension

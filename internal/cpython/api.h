@@ -69,7 +69,9 @@ enum {
 	PYHOST_SHARED_GIL = 1,
 	PYHOST_OWN_GIL = 2,
 	PYHOST_METH_VARARGS = 1,
+	PYHOST_METH_KEYWORDS = 2,
 	PYHOST_METH_O = 8,
+	PYHOST_METH_FASTCALL = 0x80,
 	PYHOST_INIT_ISOLATED = 3,
 	PYHOST_PROFILEOBJ_OFFSET = 96, // of c_profileobj in PyThreadState
 	PYHOST_TRACEOBJ_OFFSET = 104,
@@ -99,6 +101,8 @@ enum {
 #define PYHOST_DATA(X) \
 	X(_PyRuntimeState, _PyRuntime) \
 	X(PyTypeObject, PyCode_Type) \
+	X(PyTypeObject, PyCoro_Type) \
+	X(PyObject *, PyExc_EOFError) \
 	X(PyTypeObject, PyFrame_Type) \
 	X(const unsigned long, Py_Version) \
 	X(PyObject, _Py_NoneStruct) \
@@ -132,6 +136,11 @@ enum {
 	X(PyStatus, Py_PreInitialize, (const PyPreConfig *c), (c)) \
 	X(void, PyConfig_InitPythonConfig, (PyConfig *c), (c)) \
 	X(PyObject *, PyImport_AddModuleRef, (const char *n), (n)) \
+	X(void *, PyCapsule_GetPointer, (PyObject *o, const char *n), (o, n)) \
+	X(PyObject *, PyContextVar_New, (const char *n, PyObject *d), (n, d)) \
+	X(int, PyContextVar_Get, (PyObject *v, PyObject *d, PyObject **o), (v, d, o)) \
+	X(PyObject *, PyModule_New, (const char *n), (n)) \
+	X(PyObject *, PyModule_GetDict, (PyObject *m), (m)) \
 	X(int, Py_IsInitialized, (void), ()) \
 	X(PyThreadState *, PyThreadState_GetUnchecked, (void), ()) \
 	X(int, PyTraceMalloc_Untrack, (unsigned int domain, uintptr_t p), (domain, p)) \

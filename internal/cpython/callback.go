@@ -4,7 +4,6 @@ package cpython
 import "C"
 
 import (
-	"errors"
 	"strings"
 	"sync"
 	"unsafe"
@@ -15,7 +14,7 @@ import (
 // lend runs fn on the calling thread, which Python code has called Go from.
 func (e *cpython) lend(fn engine.Callback) error {
 	in := currentInterpreter()
-	if in == nil || !in.open {
+	if in == nil || !in.open.Load() {
 		return e.host.Seal(fn)
 	}
 	state := C.py_PyThreadState_Get()
@@ -25,15 +24,21 @@ func (e *cpython) lend(fn engine.Callback) error {
 		return e.host.Seal(fn)
 	case t == nil:
 		t = in.newThread(state)
-		t.foreign, t.stale, t.breaker = true, false, in.first.breaker.Adopt(t)
-		in.register(t)
-		defer t.forget()
+		t.foreign, t.stale = true, false
+		defer t.adopt()()
 		return t.breaker.Lend(fn)
 	case t.sealed:
 		return e.host.Seal(fn)
 	default:
 		return t.breaker.Lend(fn)
 	}
+}
+
+// adopt makes a thread that Python started one of ours, for one callback.
+func (t *thread) adopt() (undo func()) {
+	t.breaker = t.in.first.breaker.Adopt(t)
+	t.in.register(t)
+	return t.forget
 }
 
 // capsules has the Go value behind each capsule that Python holds.
@@ -46,31 +51,47 @@ type encapsulated struct {
 	interpreter int64
 }
 
-func newCapsule(value any) *C.PyObject {
-	capsule := C.pyhost_new_capsule()
-	if capsule != nil {
-		capsules.Store(handle(capsule), encapsulated{value, live.Load(), int64(C.py_PyInterpreterState_GetID(C.py_PyInterpreterState_Get()))})
+func newCapsule(value any) *C.PyObject { return encapsulate(C.pyhost_new_capsule(nil), value) }
+
+// encapsulate calls value's release method, if it has one, once the capsule is gone.
+func encapsulate(capsule *C.PyObject, value any) *C.PyObject {
+	if capsule == nil {
+		release(value)
+	} else {
+		capsules.Store(handle(capsule), &encapsulated{value, live.Load(), int64(C.py_PyInterpreterState_GetID(C.py_PyInterpreterState_Get()))})
 	}
 	return capsule
 }
 
 // fromCapsule returns the zero T for any other object.
-func fromCapsule[T any](address C.uintptr_t) T {
+func fromCapsule[T any](address C.uintptr_t) (value T) {
 	found, _ := capsules.Load(address)
-	held, _ := found.(encapsulated)
-	value, _ := held.value.(T)
+	if held, ok := found.(*encapsulated); ok {
+		value, _ = held.value.(T)
+	}
 	return value
 }
 
 //export pyhostDropCapsule
-func pyhostDropCapsule(capsule *C.PyObject) { capsules.Delete(handle(capsule)) }
+func pyhostDropCapsule(capsule *C.PyObject) {
+	if held, ok := capsules.LoadAndDelete(handle(capsule)); ok {
+		release(held.(*encapsulated).value)
+	}
+}
+
+func release(value any) {
+	if r, ok := value.(interface{ release() }); ok {
+		r.release()
+	}
+}
 
 // dropCapsules forgets those that an interpreter ended without freeing. The main
 // one takes those of the interpreters that Python made with it.
 func dropCapsules(e *cpython, interpreter int64) {
 	for address, found := range capsules.Range {
-		if held := found.(encapsulated); held.engine == e && (held.interpreter == interpreter || interpreter == 0) {
-			capsules.Delete(address)
+		if held := found.(*encapsulated); held.engine == e && (held.interpreter == interpreter || interpreter == 0) {
+			capsules.CompareAndDelete(address, found)
+			release(held.value)
 		}
 	}
 }
@@ -80,11 +101,8 @@ const originAttribute = "__go_error__"
 
 // raise sets the exception for err, and returns -1.
 func raise(err error) C.int {
-	class, message := "", err.Error()
-	if named, ok := errors.AsType[*engine.Exception](err); ok {
-		class, message = named.Class, named.Message
-	}
-	exception := instantiate(findException(class), message)
+	chosen := engine.ExceptionFor(err)
+	exception := instantiate(findException(chosen.Class), chosen.Message)
 	if exception == nil {
 		C.py_PyErr_Clear()
 		exception = instantiate(goErrorClass(), err.Error())
@@ -127,7 +145,7 @@ func findException(name string) *C.PyObject {
 
 // goErrorClass returns pyhost.GoError, or its base where there is none.
 func goErrorClass() *C.PyObject {
-	if in := currentInterpreter(); in != nil && in.open {
+	if in := currentInterpreter(); in != nil && in.open.Load() {
 		return C.py_Py_NewRef(in.goError)
 	}
 	return C.py_Py_NewRef(*C.pyhost_api.PyExc_RuntimeError)

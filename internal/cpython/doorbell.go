@@ -78,6 +78,9 @@ func pyhostDoorbell(mainThread C.int) C.int {
 	in.mu.Lock()
 	in.polling = false
 	in.mu.Unlock()
+	if self == nil && in.open.Load() {
+		return in.interruptTask()
+	}
 	if self == nil || (!selfRung && !self.relayed) {
 		return 0
 	}
@@ -93,7 +96,7 @@ func (in *interpreter) deliver(rung map[*thread]struct{}, self *thread) (selfRun
 	for t := range rung {
 		t.relayed = t.relayed || t.inPoll
 		switch {
-		case t.inImportLocking():
+		case t.running && inImportLocking(t.state):
 			t.breaker.Postpone()
 		case t == self:
 			selfRung = true
@@ -101,10 +104,8 @@ func (in *interpreter) deliver(rung map[*thread]struct{}, self *thread) (selfRun
 			t.leaveCancellation()
 		}
 	}
-	select {
-	case <-in.stopping:
+	if in.stopping.Err() != nil {
 		in.signalOwnThreads()
-	default:
 	}
 	return selfRung
 }
@@ -141,13 +142,10 @@ func (t *thread) poll() {
 	}
 }
 
-// inImportLocking reports whether t is executing importlib's core. An exception
+// inImportLocking reports whether a thread is executing importlib's core. An exception
 // at the wrong place there keeps a lock held, and all later imports would hang.
-func (t *thread) inImportLocking() bool {
-	if !t.running {
-		return false
-	}
-	frame := C.py_PyThreadState_GetFrame(t.state)
+func inImportLocking(state *C.PyThreadState) bool {
+	frame := C.py_PyThreadState_GetFrame(state)
 	if frame == nil {
 		return false
 	}

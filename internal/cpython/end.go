@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"time"
+	"unsafe"
 
 	"github.com/pyhost/pyhost/internal/codec"
 	"github.com/pyhost/pyhost/messages"
@@ -46,7 +47,7 @@ func (in *interpreter) callExit(function string) []byte {
 }
 
 func (in *interpreter) StopThreads() {
-	in.stopOnce.Do(func() { close(in.stopping) })
+	in.stop()
 	in.Poke(false)
 }
 
@@ -70,7 +71,7 @@ func (in *interpreter) signalOwnThreads() int {
 // stopDaemons ends the threads that CPython would leave parked for ever, and
 // names those that are blocked where SystemExit cannot reach them.
 func (in *interpreter) stopDaemons() error {
-	in.stopOnce.Do(func() { close(in.stopping) })
+	in.stop()
 	deadline := time.Now().Add(daemonGrace)
 	for pause := time.Millisecond; ; pause *= 2 {
 		left := in.signalOwnThreads()
@@ -87,6 +88,9 @@ func (in *interpreter) stopDaemons() error {
 
 func (t *thread) End() error {
 	in := t.in
+	if in.cell.request != nil { // an exit hook may have started the loop again
+		in.callExit("stop_event_loop")
+	}
 	left := in.stopDaemons()
 	if left != nil && in.id != 0 && version() < parksDaemons {
 		t.Detach()
@@ -95,7 +99,7 @@ func (t *thread) End() error {
 	if left != nil {
 		C.pyhost_pause_before_free(in.state)
 	}
-	in.open = false
+	in.open.Store(false)
 	// One reference that outlives the interpreter keeps its whole heap alive.
 	in.closeValues()
 	for _, n := range in.names {
@@ -104,6 +108,12 @@ func (t *thread) End() error {
 	in.forgetCodes()
 	decref(in.globals, in.compile, in.describer, in.cancelled, in.insistent, in.goError)
 	decref(in.shared[:]...)
+	request := in.cell.request
+	in.cell.request = nil
+	decref(request)
+	if left == nil { // or a daemon thread may yet look at it
+		defer C.free(unsafe.Pointer(in.cell))
+	}
 	defer dropCapsules(in.engine, in.id)
 	defer interpreters.CompareAndDelete(in.state, in)
 	if in.id != 0 {

@@ -9,6 +9,7 @@ def run_exit_hooks() -> str:
 
     if threading := sys.modules.get("threading"):
         try:
+            stop_event_loop()
             threading._shutdown()
         except BaseException as error:
             sys.excepthook(type(error), error, error.__traceback__)
@@ -22,6 +23,11 @@ def run_exit_hooks() -> str:
         except OSError as error:
             failure = ascii(error)
     return failure
+
+
+def stop_event_loop() -> None:
+    if aio := vars(sys.modules["pyhost"]).get("_aio"):
+        aio.shutdown()
 
 
 def daemon_names() -> list[str]:

@@ -38,9 +38,29 @@ void pyhost_subscribe(int64_t interpreter, const char *event);
 void pyhost_unsubscribe(int64_t interpreter);
 int pyhost_add_audit_hook(void);
 void pyhost_set_open_code(void);
-PyObject *pyhost_new_capsule(void);
+PyObject *pyhost_new_capsule(void *owned);
 PyObject *pyhost_new_tracer(int profile, PyObject *capsule);
 void pyhost_set_tracer(int profile, int all, PyObject *tracer);
+
+// function.c
+// What an interpreter's functions need of it. It outlives them.
+typedef struct {
+	pyhost_values *values;
+	PyObject *request; // the ContextVar that leads to a task's Go side, once there is one
+} pyhost_cell;
+
+typedef struct {
+	PyThreadState *thread;
+	uintptr_t task;
+	pyhost_result args;
+	PyObject *result;
+	char buf[512];
+} pyhost_go_call;
+
+// Without a cell, it is a function of the engine's own.
+PyObject *pyhost_function_capsule(pyhost_cell *cell, const char *name, const char *shape, size_t shape_size);
+PyObject *pyhost_new_function(PyObject *capsule);
+uintptr_t pyhost_current_task(pyhost_cell *cell);
 
 // threads.c
 // A child of fork has no Go runtime to call back into.

@@ -77,9 +77,11 @@ void pyhost_set_open_code(void) { py_PyFile_SetOpenCodeHook(open_code, NULL); }
 
 static void drop_capsule(PyObject *capsule) {
 	if (!pyhost_forked) pyhostDropCapsule(capsule);
+	free(py_PyCapsule_GetPointer(capsule, NULL));
 }
 
-PyObject *pyhost_new_capsule(void) { return py_PyCapsule_New(subscriptions, "pyhost", drop_capsule); }
+// owned is memory to free with the capsule, or NULL.
+PyObject *pyhost_new_capsule(void *owned) { return py_PyCapsule_New(owned ? owned : malloc(1), NULL, drop_capsule); }
 
 static int trace(PyObject *tracer, PyFrameObject *frame, int kind, PyObject *arg) {
 	if (pyhost_forked) return 0;

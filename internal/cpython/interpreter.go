@@ -4,6 +4,7 @@ package cpython
 import "C"
 
 import (
+	"context"
 	_ "embed"
 	"errors"
 	"fmt"
@@ -24,8 +25,11 @@ type interpreter struct {
 	state  *C.PyInterpreterState
 	id     int64
 
+	// open is set between the bootstrap and End.
+	open atomic.Bool
+	cell *C.pyhost_cell
+
 	// The GIL guards these.
-	open         bool // between the bootstrap and End
 	compilingOwn bool
 	tracing
 	goError   *C.PyObject
@@ -55,8 +59,9 @@ type interpreter struct {
 	// and in that for the main thread.
 	ringing [2]atomic.Bool
 
-	stopOnce sync.Once
-	stopping chan struct{} // closed when Python's own threads are to exit
+	// stopping ends when Python's own threads are to exit.
+	stopping context.Context
+	stop     func()
 }
 
 func currentInterpreter() *interpreter {
@@ -71,14 +76,14 @@ func (e *cpython) adopt(b engine.Breaker, ownsGIL bool) (engine.Thread, error) {
 	in := &interpreter{
 		engine: e, state: state, id: int64(C.py_PyInterpreterState_GetID(state)),
 		names: map[string]name{}, threads: map[*C.PyThreadState]*thread{}, rung: map[*thread]struct{}{},
-		stopping: make(chan struct{}),
 	}
+	in.stopping, in.stop = context.WithCancel(context.Background())
 	in.openValues()
 	interpreters.Store(state, in)
 	t := in.newThread(C.py_PyThreadState_Get())
 	t.breaker, t.stale, in.first = b, false, t
 	in.register(t)
-	if in.open = in.prepare() && (in.id == 0 || in.bootstrap(ownsGIL)); !in.open {
+	if in.open.Store(in.prepare() && (in.id == 0 || in.bootstrap(ownsGIL))); !in.open.Load() {
 		err := fmt.Errorf("pyhost: preparing an interpreter: Python raised %s", takeExceptionType())
 		return nil, errors.Join(err, t.End())
 	}
@@ -96,7 +101,7 @@ func (in *interpreter) prepare() bool {
 	in.cancelled = C.py_PyErr_NewException(cs.add("pyhost.Cancelled"), *C.pyhost_api.PyExc_BaseException, nil)
 	in.goError = C.py_PyErr_NewException(cs.add("pyhost.GoError"), *C.pyhost_api.PyExc_RuntimeError, nil)
 	in.insistent = C.pyhost_new_insistent(in.cancelled)
-	return in.globals != nil && in.compile != nil && in.cancelled != nil && in.insistent != nil && in.goError != nil
+	return in.globals != nil && in.compile != nil && in.cancelled != nil && in.insistent != nil && in.goError != nil && in.addModule()
 }
 
 func (in *interpreter) bootstrap(ownsGIL bool) bool {
@@ -131,10 +136,8 @@ func (in *interpreter) countCreating(n int) {
 	in.mu.Lock()
 	in.creating += n
 	in.mu.Unlock()
-	select {
-	case <-in.stopping:
+	if in.stopping.Err() != nil {
 		in.Poke(false) // signalOwnThreads may have had to pass
-	default:
 	}
 }
 

@@ -37,10 +37,14 @@ func (t *thread) Run(r *engine.Request) (err error) {
 func (t *thread) call(n name, r *engine.Request) error {
 	var ok bool
 	values := C.uintptr_t(uintptr(unsafe.Pointer(t.in.values)))
-	if r.Data, ok = collect(C.pyhost_call(values, &n[0], chars(r.Data), C.size_t(cap(r.Data))), r.Data); !ok {
-		return t.takeError(nil)
+	result := C.pyhost_call(values, &n[0], chars(r.Data), C.size_t(cap(r.Data)))
+	if r.Data, ok = collect(result, r.Data); ok {
+		return nil
 	}
-	return nil
+	if result.len == C.PYHOST_COROUTINE {
+		return t.answer(r, nil, (*C.PyObject)(unsafe.Pointer(result.spill)), nil)
+	}
+	return t.takeError(nil)
 }
 
 func (t *thread) run(r *engine.Request) error {
@@ -62,6 +66,9 @@ func (t *thread) run(r *engine.Request) error {
 
 // answer takes over result. passing is as for takeError.
 func (t *thread) answer(r *engine.Request, cargo *codec.Cargo, result *C.PyObject, passing map[string][]byte) error {
+	if isCoroutine(result) {
+		return &task{in: t.in, request: r, cargo: cargo, coroutine: result}
+	}
 	var ok bool
 	if r.Data, ok = t.in.flattenFor(cargo, result, r.Data); !ok {
 		return t.takeError(passing)

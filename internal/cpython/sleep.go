@@ -27,11 +27,13 @@ func pyhostSleep(seconds C.double) C.int {
 	defer timer.Stop()
 	t := in.current()
 	if t == nil {
-		if waitWithoutGIL(timer.C, nil, nil, in.stopping) {
-			return 0
+		task := C.pyhost_current_task(in.cell)
+		for !waitWithoutGIL(timer.C, nil, in.foreignContext(task).Done(), in.stopping.Done()) {
+			if in.raiseInForeign(task) { // otherwise the task is just over
+				return -1
+			}
 		}
-		C.py_PyErr_SetNone(*C.pyhost_api.PyExc_SystemExit)
-		return -1
+		return 0
 	}
 	var poll <-chan time.Time
 	if in.id == 0 {
@@ -39,7 +41,7 @@ func pyhostSleep(seconds C.double) C.int {
 	}
 	var aborted <-chan struct{}
 	if t.foreign { // no actor has it on its list to ring
-		aborted = in.stopping
+		aborted = in.stopping.Done()
 	}
 	for {
 		t.sleeping = true

@@ -8,6 +8,7 @@ package cpython
 import "C"
 
 import (
+	"sync/atomic"
 	"unsafe"
 
 	"github.com/pyhost/pyhost/engine"
@@ -21,7 +22,8 @@ type thread struct {
 	// wake ends a time.sleep.
 	wake chan struct{}
 	// foreign is set if Python started the thread, and this stands for it during a callback.
-	foreign bool
+	foreign   bool
+	forgotten atomic.Bool
 
 	// The thread's user has these. stale is set if its tracers may not be the interpreter's.
 	stale, ownTracer, sealed bool
@@ -76,6 +78,7 @@ func (t *thread) Discard() {
 }
 
 func (t *thread) forget() {
+	t.forgotten.Store(true)
 	t.in.mu.Lock()
 	defer t.in.mu.Unlock()
 	delete(t.in.threads, t.state)

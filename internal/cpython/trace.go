@@ -115,7 +115,7 @@ func (t *thread) refreshTracers() {
 //export pyhostTrace
 func pyhostTrace(capsule *C.PyObject, frame *C.PyFrameObject, code *C.PyObject, kind, line, offset C.int, arg *C.PyObject) C.int {
 	e, in, tr := live.Load(), currentInterpreter(), fromCapsule[tracer](handle(capsule))
-	if e == nil || in == nil || !in.open {
+	if e == nil || in == nil || !in.open.Load() {
 		return 0
 	}
 	event := engine.TraceEvent{Kind: engine.TraceKind(kind), Frame: in.describeCode(code), Offset: int(offset)}

@@ -258,5 +258,6 @@ __attribute__((flatten)) pyhost_result pyhost_call(uintptr_t v, const uintptr_t 
 		pyhost_put_header(buf, 'i', py_PyLong_AsLongLongAndOverflow(result, &overflow));
 		if (!overflow) return drop(result), (pyhost_result){NULL, PYHOST_HEADER};
 	}
+	if (result && pyhost_type(result) == pyhost_api.PyCoro_Type) return (pyhost_result){(pyhost_spill *)result, PYHOST_COROUTINE};
 	return pyhost_flatten((pyhost_values *)v, result, NULL, buf, cap);
 }

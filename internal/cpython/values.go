@@ -23,13 +23,15 @@ func pyhostLoadHelper() *C.PyObject {
 
 func (in *interpreter) openValues() {
 	in.values = (*C.pyhost_values)(C.calloc(1, C.sizeof_pyhost_values))
+	in.cell = (*C.pyhost_cell)(C.calloc(1, C.sizeof_pyhost_cell))
+	in.cell.values = in.values
 }
 
 // closeValues drops every reference that the codec holds.
 func (in *interpreter) closeValues() {
 	in.dropped.close()
 	v := in.values
-	in.values = nil // finalizers may call Go
+	in.values, in.cell.values = nil, nil // finalizers may call Go
 	C.pyhost_free_values(v)
 	C.free(unsafe.Pointer(v))
 }
@@ -50,12 +52,6 @@ func flatten(o *C.PyObject, buf []byte) ([]byte, bool) {
 // flattenFor is flatten for a cargo that in has claimed. cargo may be nil.
 func (in *interpreter) flattenFor(cargo *codec.Cargo, o *C.PyObject, buf []byte) ([]byte, bool) {
 	return deliver(cargo, C.pyhost_flatten(in.values, o, shape(cargo), chars(buf), C.size_t(cap(buf))), buf)
-}
-
-// flattenArgs is flattenFor for the arguments of a vectorcall, which it borrows.
-// The result is for codec.ReadArgs.
-func (in *interpreter) flattenArgs(cargo *codec.Cargo, args **C.PyObject, n int, kwnames *C.PyObject, buf []byte) ([]byte, bool) { //nolint:unused // for callbacks
-	return deliver(cargo, C.pyhost_flatten_args(in.values, args, C.size_t(n), kwnames, shape(cargo), chars(buf), C.size_t(cap(buf))), buf)
 }
 
 // buildFor builds one value, and unloads a cargo that in has claimed. cargo may be nil.
@@ -97,11 +93,16 @@ func collect(r C.pyhost_result, buf []byte) ([]byte, bool) {
 	case r.spill == nil:
 		return buf[:r.len], true
 	}
-	return collectSpill(r.spill, r.len, buf), true
+	return collectSpill(r, buf), true
 }
 
-func collectSpill(spill *C.pyhost_spill, n C.Py_ssize_t, buf []byte) []byte {
-	defer C.pyhost_free_spill(spill)
+func collectSpill(r C.pyhost_result, buf []byte) []byte {
+	defer C.pyhost_free_spill(r.spill)
+	return copySpill(r.spill, r.len, buf)
+}
+
+// copySpill needs no GIL: what the gaps point into is kept, and immutable.
+func copySpill(spill *C.pyhost_spill, n C.Py_ssize_t, buf []byte) []byte {
 	view := func(p *C.char, n C.size_t) []byte { return unsafe.Slice((*byte)(unsafe.Pointer(p)), n) }
 	gaps := make([]codec.Gap, spill.gap_count)
 	for i, gap := range unsafe.Slice(spill.gaps, spill.gap_count) {

@@ -1,0 +1,57 @@
+package pyhost
+
+import (
+	"context"
+	"iter"
+
+	"github.com/pyhost/pyhost/internal/codec"
+)
+
+// Stream calls a function as [Call] does, each time it is ranged over, and
+// yields the items of the generator, async generator or other iterable that it
+// returns. Any goroutine that may use target may range over it.
+//
+// Python makes an item only when the loop asks for it. An error comes last. When
+// the loop breaks, the generator's finally blocks run before it goes on.
+func Stream[T any](ctx context.Context, target Target, function string, args ...any) iter.Seq2[T, error] {
+	return func(yield func(T, error) bool) {
+		source, err := Call[*Object](ctx, target, function, args...)
+		if err != nil {
+			var zero T
+			yield(zero, err)
+			return
+		}
+		defer func() { _ = source.Close() }()
+		Iterate[T](ctx, source)(yield)
+	}
+}
+
+// Iterate is [Stream] for an iterable that Go already has. Any goroutine may range over it.
+func Iterate[T any](ctx context.Context, source *Object) iter.Seq2[T, error] {
+	return func(yield func(T, error) bool) {
+		var zero T
+		stream, err := onObject[*Object](ctx, source, codec.Construct{Function: "pyhost:_glue.Stream", Args: []any{source}})
+		if err != nil {
+			yield(zero, err)
+			return
+		}
+		// Once ctx has ended, it is this that makes Python close the generator.
+		defer func() { _ = stream.Close() }()
+		finished := false
+		defer func() {
+			if !finished {
+				_, _ = CallMethod[Opaque](ctx, stream, "close") // Python prints its failure, as it would for its own loop
+			}
+		}()
+		for {
+			step, err := CallMethod[[]T](ctx, stream, "step")
+			if err != nil {
+				yield(zero, err)
+				return
+			}
+			if finished = len(step) == 0; finished || !yield(step[0], nil) {
+				return
+			}
+		}
+	}
+}
