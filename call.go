@@ -27,7 +27,8 @@ type Target interface {
 // goroutine that may use target may call it.
 //
 // The arguments may end with Keywords. They are copied before Call waits, so the
-// caller may reuse them whatever the outcome. If ctx ends, the call is cancelled and no other.
+// caller may reuse them whatever the outcome; a [Loan] is the exception. If ctx
+// ends, the call is cancelled and no other.
 func Call[T any](ctx context.Context, target Target, function string, args ...any) (T, error) {
 	var zero T
 	c, err := target.newCall()

@@ -45,6 +45,7 @@ func main() {
 	b.pending()
 	b.cancellation()
 	b.values()
+	b.buffers()
 	b.newInterpreter()
 	b.idle()
 

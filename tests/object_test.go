@@ -212,6 +212,17 @@ class Broken:
 		assert.Zero(t, eval[int](t, in, "len(live)"), second)
 	}
 
+	type node struct {
+		O           *pyhost.Object
+		Left, Right *node
+	}
+	const doubled = "functools.reduce(lambda below, _: (%s, below, below), range(60), None)"
+	assertRefused(t, map[string]error{
+		"more than 1048576 handles": failure(pyhost.Eval[node](ctx, in, fmt.Sprintf(doubled, "Counter()"))),
+		"larger than 1 GiB":         failure(pyhost.Eval[node](ctx, in, fmt.Sprintf(doubled, "None"))),
+	})
+	assert.Zero(t, eval[int](t, in, "len(live)"))
+
 	started, finish := newPipe(t), newPipe(t)
 	require.NoError(t, in.Exec(ctx, fmt.Sprintf("def late(_):\n  try: %s; %s\n  finally: return Counter()", started.pySend("."), finish.pyWait())))
 	running, queued := object(t, in, "Counter()"), object(t, in, "Counter()")

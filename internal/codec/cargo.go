@@ -35,13 +35,6 @@ type Handle struct {
 	Done func()
 }
 
-// Lent is encoded as a view of memory that is on loan. It is a plain value.
-type Lent struct {
-	ID uint64
-	// Done is as in Handle.
-	Done func()
-}
-
 // Cargo is what goes with one buffer and cannot be bytes: what the buffer keeps
 // alive, and the handles that come back. A nil Cargo has none of that.
 //

@@ -255,9 +255,12 @@ func (e *encoder) directive(directive any) *pathError {
 		e.header(tagHandle, d.ID)
 		return e.load().carry(d)
 	case Lent:
-		e.header(tagLoan, d.ID)
-		e.load().hold(d.Done)
-		return nil
+		return e.loan(d.Loan)
+	case Export:
+		if err := e.open(tagExport, 1, 1); err != nil {
+			return err
+		}
+		return e.close(e.dynamic(reflect.ValueOf(d.Of)))
 	default:
 		return failf("a keyword belongs among a call's arguments")
 	}

@@ -3,7 +3,8 @@
 //
 // A value is a tag byte and a little-endian 64-bit word, then a body or further
 // values if the tag has them. A buffer holds no pointers and needs no table to be
-// read, so it can leave the process. The engine's C files have Python's side.
+// read, so it can leave the process unless it has a loan. The engine's C files
+// have Python's side.
 package codec
 
 import (
@@ -19,7 +20,7 @@ const (
 	tagInt    tag = 'i' // word: the value
 	tagFloat  tag = 'f' // word: the IEEE 754 bits
 	tagHandle tag = 'h' // word: an id in the interpreter's table
-	tagLoan   tag = 'l' // word: an id for FindLoan
+	tagLoan   tag = 'l' // word: an id for OpenView
 
 	// The word is the length of a body.
 	tagBigInt  tag = 'I' // text as from Python's hex()
@@ -51,6 +52,7 @@ const (
 	// Python works these out while it builds.
 	tagGlobal tag = 'g' // word: count; a module's name or None, then attribute names
 	tagAttr   tag = '.' // an object and a name
+	tagExport tag = '&' // word: 1; an object that has a buffer
 	tagCall   tag = '@' // word: 1 if Cargo counts it; a callable and its arguments
 	tagArgs   tag = 'A' // word: keywords<<32 | positional; the values, then names and values
 )
@@ -101,7 +103,7 @@ var layouts = [256]layout{
 	tagNone: nothing, tagBool: nothing, tagInt: nothing, tagFloat: nothing, tagHandle: nothing, tagLoan: nothing,
 	tagBigInt: body, tagStr: body, tagBytes: body, tagRare: body, tagOpaque: body, tagRefused: body,
 	tagName: nameBody, tagDynamicName: nameBody,
-	tagList: items, tagTuple: items, tagSet: items, tagFrozenSet: items, tagGlobal: items,
+	tagList: items, tagTuple: items, tagSet: items, tagFrozenSet: items, tagGlobal: items, tagExport: items,
 	tagDict: pairs, tagRecord: pairs, tagNamedTuple: pairs,
 	tagAttr: twoValues, tagCall: twoValues, tagArgs: arguments, tagTable: table,
 }

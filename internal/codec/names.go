@@ -18,8 +18,8 @@ const (
 	MaxNameLength   = 255
 )
 
-// maxNameParts bounds the dots in a function's name.
-const maxNameParts = 32
+// MaxNameParts bounds the dots in a function's name.
+const MaxNameParts = 32
 
 // Name is a string that each interpreter makes once. It is a plain value.
 type Name struct{ text unique.Handle[string] }
@@ -72,8 +72,8 @@ func appendGlobal(buf []byte, t tag, name string) ([]byte, error) {
 	if !qualified {
 		attrs = name
 	}
-	parts := strings.SplitN(attrs, ".", maxNameParts)
-	if module == "" || len(parts) == maxNameParts || slices.Contains(parts, "") || !utf8.ValidString(name) || strings.ContainsRune(name, 0) {
+	parts := strings.SplitN(attrs, ".", MaxNameParts)
+	if module == "" || len(parts) == MaxNameParts || slices.Contains(parts, "") || !utf8.ValidString(name) || strings.ContainsRune(name, 0) {
 		return buf, fmt.Errorf(`%q is not a function name; want "name" or "module:qualname"`, name)
 	}
 	buf = appendHeader(buf, tagGlobal, uint64(1+len(parts)))

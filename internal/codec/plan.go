@@ -48,6 +48,7 @@ var knownForms = map[reflect.Type]form{
 	reflect.TypeFor[Construct](): formDirective, reflect.TypeFor[Global](): formDirective,
 	reflect.TypeFor[Attribute](): formDirective, reflect.TypeFor[Keyword](): formDirective,
 	reflect.TypeFor[Handle](): formDirective, reflect.TypeFor[Lent](): formDirective,
+	reflect.TypeFor[Export](): formDirective,
 }
 
 // plan is what reflection says about a type, worked out once. It is immutable.

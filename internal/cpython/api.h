@@ -26,6 +26,9 @@ typedef struct pyruntimestate _PyRuntimeState;
 typedef int (*Py_tracefunc)(PyObject *, PyFrameObject *, int, PyObject *);
 typedef struct pyhost_interpreter_config PyInterpreterConfig;
 typedef struct pyhost_method PyMethodDef;
+typedef struct pyhost_buffer Py_buffer;
+typedef struct pyhost_type_slot PyType_Slot;
+typedef struct pyhost_type_spec PyType_Spec;
 #endif
 
 struct pyhost_status {
@@ -65,6 +68,28 @@ struct pyhost_method {
 	const char *ml_doc;
 };
 
+struct pyhost_buffer {
+	void *buf;
+	PyObject *obj;
+	Py_ssize_t len, itemsize;
+	int readonly, ndim;
+	char *format;
+	Py_ssize_t *shape, *strides, *suboffsets;
+	void *internal;
+};
+
+struct pyhost_type_slot {
+	int slot;
+	void *pfunc;
+};
+
+struct pyhost_type_spec {
+	const char *name;
+	int basicsize, itemsize;
+	unsigned int flags;
+	PyType_Slot *slots;
+};
+
 enum {
 	PYHOST_SHARED_GIL = 1,
 	PYHOST_OWN_GIL = 2,
@@ -93,6 +118,12 @@ enum {
 	PYHOST_STR_STATE_OFFSET = 32,
 	PYHOST_COMPACT_ASCII = 0x60,
 	PYHOST_ASCII_OFFSET = 40,
+	PYHOST_OBJECT_SIZE = 16,
+	PYHOST_BF_GETBUFFER = 1,
+	PYHOST_BF_RELEASEBUFFER = 2,
+	PYHOST_BUF_CONTIGUOUS_FORMAT = 0x3c,
+	PYHOST_DISALLOW_INSTANTIATION = 1 << 7,
+	PYHOST_IMMUTABLE_TYPE = 1 << 8,
 };
 
 // X(type, name)
@@ -238,6 +269,7 @@ enum {
 	X(PyObject *, PyErr_Occurred, (void), ()) \
 	X(void, PyErr_SetRaisedException, (PyObject *e), (e)) \
 	X(PyObject *, PyFrozenSet_New, (PyObject *o), (o)) \
+	X(int, PyList_SetSlice, (PyObject *o, Py_ssize_t from, Py_ssize_t to, PyObject *v), (o, from, to, v)) \
 	X(int, PyList_Append, (PyObject *o, PyObject *v), (o, v)) \
 	X(void, PyObject_GC_Track, (void *o), (o)) \
 	X(void, PyObject_GC_UnTrack, (void *o), (o)) \
@@ -245,6 +277,13 @@ enum {
 	X(Py_ssize_t, PyObject_Size, (PyObject *o), (o)) \
 	X(PyObject *, PySequence_List, (PyObject *o), (o)) \
 	X(PyObject *, PySet_New, (PyObject *o), (o)) \
-	X(void, PyUnicode_InternInPlace, (PyObject **o), (o))
+	X(void, PyUnicode_InternInPlace, (PyObject **o), (o)) \
+	X(int, PyBuffer_FillInfo, (Py_buffer *b, PyObject *o, void *p, Py_ssize_t n, int readonly, int flags), (b, o, p, n, readonly, flags)) \
+	X(void, PyBuffer_Release, (Py_buffer *b), (b)) \
+	X(PyObject *, PyMemoryView_FromObject, (PyObject *o), (o)) \
+	X(int, PyObject_GetBuffer, (PyObject *o, Py_buffer *b, int flags), (o, b, flags)) \
+	X(PyObject *, PyType_FromSpec, (PyType_Spec *s), (s)) \
+	X(PyObject *, PyType_GenericAlloc, (PyTypeObject *t, Py_ssize_t n), (t, n)) \
+	X(PyObject *, PyWeakref_NewRef, (PyObject *o, PyObject *callback), (o, callback))
 
 #endif

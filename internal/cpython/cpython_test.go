@@ -31,6 +31,8 @@ func TestDeclarationsMatchTheRealHeaders(t *testing.T) {
 	headers := filepath.Join(python.BasePrefix, "include", "python"+pyfind.Series)
 	out, err := exec.CommandContext(t.Context(), "cc", "-fsyntax-only", "-I.", "-I"+headers,
 		fmt.Sprint("-DGO_MAX_DEPTH=", codec.MaxDepth), fmt.Sprint("-DGO_MAX_SIZE=", codec.MaxSize),
+		fmt.Sprint("-DGO_MAX_NAMES=", codec.MaxNames), fmt.Sprint("-DGO_MAX_DYNAMIC_NAMES=", codec.MaxDynamicNames),
+		fmt.Sprint("-DGO_MAX_NAME_LENGTH=", codec.MaxNameLength), fmt.Sprint("-DGO_MAX_NAME_PARTS=", codec.MaxNameParts),
 		"testdata/declarations.c").CombinedOutput()
 	require.NoError(t, err, "%s", out)
 }

@@ -98,6 +98,9 @@ func (t *thread) End() error {
 	in.open = false
 	// One reference that outlives the interpreter keeps its whole heap alive.
 	in.closeValues()
+	if left == nil {
+		defer in.closeViews()
+	}
 	for _, n := range in.names {
 		n.free()
 	}

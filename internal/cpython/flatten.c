@@ -140,11 +140,15 @@ static int put_object(writer *w, PyObject *o, uint32_t shape) {
 	return put_stolen(w, put_text, '!', py_PyType_GetFullyQualifiedName(pyhost_type(o)));
 }
 
-static PyObject *seen_key(writer *w, PyObject *o) { return py_PyLong_FromLongLong((uintptr_t)o / 8 * 1024 + w->depth); }
+// Most have no shape, and their key is cheaper.
+static PyObject *seen_key(writer *w, PyObject *o, uint32_t shape) {
+	PyObject *key = py_PyLong_FromLongLong((uintptr_t)o / 8 * 1024 + w->depth);
+	return shape == SHAPE_COPY ? key : pyhost_api.Py_BuildValue("NI", key, shape);
+}
 
-// Returns 1 if o has not been seen at this depth.
-static int repeat(writer *w, PyObject *o) {
-	PyObject *key = seen_key(w, o), *part;
+// Returns 1 if o has not been seen at this depth and with this shape.
+static int repeat(writer *w, PyObject *o, uint32_t shape) {
+	PyObject *key = seen_key(w, o, shape), *part;
 	int found = key ? py_PyDict_GetItemRef(w->seen, key, &part) : -1, overflow;
 	py_Py_DecRef(key);
 	if (found <= 0) return found < 0 ? -1 : 1;
@@ -154,9 +158,9 @@ static int repeat(writer *w, PyObject *o) {
 }
 
 // The entry holds o, so that no other object gets its address.
-static int remember(writer *w, PyObject *o, size_t from) {
+static int remember(writer *w, PyObject *o, uint32_t shape, size_t from) {
 	if (!w->seen && !(w->seen = py_PyDict_New())) return -1;
-	PyObject *key = seen_key(w, o), *part = pyhost_api.Py_BuildValue("nnO", from, w->len + w->skipped, o);
+	PyObject *key = seen_key(w, o, shape), *part = pyhost_api.Py_BuildValue("nnO", from, w->len + w->skipped, o);
 	int status = key && part ? py_PyDict_SetItem(w->seen, key, part) : -1;
 	py_Py_DecRef(key), py_Py_DecRef(part);
 	return status;
@@ -169,13 +173,14 @@ static int flatten_other(writer *w, PyObject *o, uint32_t shape) {
 	if ((depth & (depth - 1)) == 0) *mark = o;
 	else if (*mark == o) return refuse(w, "value that is cyclic");
 
-	if (w->seen && shape == SHAPE_COPY) status = repeat(w, o);
+	if (w->seen) status = repeat(w, o, shape);
 	if (status > 0) {
 		size_t from = w->len + w->skipped;
+		Py_ssize_t handles = handle_count(w);
 		py_Py_NewRef(o);
 		status = put_object(w, o, shape);
 		size_t to = w->len + w->skipped;
-		if (status == 0 && to >= SHARE_FROM && to - from >= MIN_SHARED && shape == SHAPE_COPY) status = remember(w, o, from);
+		if (status == 0 && to >= SHARE_FROM && to - from >= MIN_SHARED && handles == handle_count(w)) status = remember(w, o, shape, from);
 		py_Py_DecRef(o);
 	}
 	w->depth--;
@@ -228,10 +233,4 @@ pyhost_result pyhost_flatten_args(pyhost_values *v, PyObject *const *args, size_
 		status = name && put_text(&w, 's', name) < 0 ? -1 : put_root(&w, args[i], node ? shape_of_item(&w, node, name, i) : SHAPE_COPY);
 	}
 	return finish(&w, status);
-}
-
-void pyhost_drop_handle(pyhost_values *v, uint64_t id) {
-	PyObject *key = v->handles ? py_PyLong_FromLongLong(id) : NULL;
-	if (!key || py_PyDict_Pop(v->handles, key, NULL) < 0) py_PyErr_Clear();
-	py_Py_DecRef(key);
 }

@@ -74,13 +74,6 @@ static PyObject *build_rare(reader *r, uint64_t size) {
 	return o;
 }
 
-static PyObject *build_handle(reader *r, uint64_t id) {
-	PyObject *key = py_PyLong_FromLongLong(id), *o = NULL;
-	if (key && (!r->values || !r->values->handles || py_PyDict_GetItemRef(r->values->handles, key, &o) == 0)) missing("handle");
-	drop(key);
-	return o;
-}
-
 // Python code may run before a list or tuple is full, and must not find it through gc.
 static PyObject *untracked(PyObject *items) {
 	if (items && pyhost_length(items) > 0) py_PyObject_GC_UnTrack(items);
@@ -190,7 +183,8 @@ __attribute__((noinline)) static PyObject *build_other(reader *r, char tag, uint
 	case '{': return build_dict(r, word);
 	case 't': return build_table(r, word >> 32, (uint32_t)word);
 	case 'x': return build_rare(r, word);
-	case 'h': return build_handle(r, word);
+	case 'h': return r->values && ((o = pyhost_get_handle(r->values, word)) || py_PyErr_Occurred()) ? o : missing("handle");
+	case 'l': return r->values ? pyhost_lend(r->values, word) : missing("loan");
 	case 'g': return build_global(r, word);
 	case 'I':
 		if ((first = py_PyUnicode_FromStringAndSize(take(r, word), word))) o = py_PyLong_FromUnicodeObject(first, 0);
@@ -198,6 +192,9 @@ __attribute__((noinline)) static PyObject *build_other(reader *r, char tag, uint
 	case '<':
 	case '>':
 		if ((first = build_sequence(r, 0, word))) o = check_distinct(tag == '<' ? py_PySet_New(first) : py_PyFrozenSet_New(first), word);
+		break;
+	case '&':
+		if ((first = build(r))) o = pyhost_export(first);
 		break;
 	case '.': {
 		PyObject *name = (first = build(r)) ? build(r) : NULL;

@@ -58,6 +58,23 @@ typedef struct {
 	Py_ssize_t len;
 } pyhost_result;
 
+// See codec.Memory.
+typedef struct {
+	void *address;
+	Py_ssize_t items, item_size;
+	char format[2], writable;
+} pyhost_memory;
+
+// buffers.c
+PyObject *pyhost_lend(pyhost_values *v, uint64_t id);
+PyObject *pyhost_export(PyObject *o);
+
+// handles.c
+uint64_t pyhost_new_handle(void);
+int pyhost_set_handle(pyhost_values *v, uint64_t id, PyObject *o);
+PyObject *pyhost_get_handle(pyhost_values *v, uint64_t id);
+void pyhost_drop_handle(pyhost_values *v, uint64_t id);
+
 // names.c
 PyObject *pyhost_name(pyhost_values *v, uint64_t word, const char *text, int dynamic);
 void pyhost_free_names(pyhost_values *v);
@@ -75,7 +92,6 @@ pyhost_result pyhost_call(uintptr_t v, const uintptr_t *names, char *buf, size_t
 pyhost_result pyhost_flatten(pyhost_values *v, PyObject *stolen, const char *shape, char *buf, size_t cap);
 pyhost_result pyhost_flatten_args(pyhost_values *v, PyObject *const *args, size_t n, PyObject *kwnames, const char *shape, char *buf, size_t cap);
 void pyhost_free_spill(pyhost_spill *s);
-void pyhost_drop_handle(pyhost_values *v, uint64_t id);
 
 static inline PyTypeObject *pyhost_type(PyObject *o) { return *(PyTypeObject **)((char *)o + PYHOST_TYPE_OFFSET); }
 

@@ -101,7 +101,6 @@ KNOWN: "list[tuple[str, str, int, Callable[[Any], object]]]" = [
     ("array", "array", REPLACE, as_list),
     ("collections", "deque", REPLACE, as_list),
     ("types", "SimpleNamespace", REPLACE, vars),
-    ("_collections_abc", "MappingView", REPLACE, as_list),
     ("_collections_abc", "KeysView", REPLACE, as_list),
     ("_collections_abc", "ValuesView", REPLACE, as_list),
     ("_collections_abc", "ItemsView", REPLACE, as_list),

@@ -1,6 +1,4 @@
 // The buffer that flatten.c fills. Functions return -1 after an exception or a refusal.
-#include <stdatomic.h>
-
 #include "glue.h"
 
 // For what is done for every value: as calls, these take a third of the time.
@@ -85,14 +83,14 @@ INLINE int put_body(writer *w, char tag, const char *body, size_t n, PyObject *o
 	return 0;
 }
 
+static Py_ssize_t handle_count(writer *w) { return w->handles ? pyhost_length(w->handles) : 0; }
+
 static int put_handle(writer *w, PyObject *o) {
-	static _Atomic uint64_t last;
-	pyhost_values *v = w->values;
-	if (!v->handles && !(v->handles = py_PyDict_New())) return -1;
-	uint64_t id = ++last;
-	PyObject *key = py_PyLong_FromLongLong(id);
-	int status = !key || append(&w->handles, key) < 0 || py_PyDict_SetItem(v->handles, key, o) < 0 ? -1 : put(w, 'h', id);
-	py_Py_DecRef(key);
+	if (handle_count(w) == 1 << 20) return refuse(w, "value with more than 1048576 handles");
+	uint64_t id = pyhost_new_handle();
+	PyObject *noted = py_PyLong_FromLongLong(id);
+	int status = !noted || append(&w->handles, noted) < 0 || pyhost_set_handle(w->values, id, o) < 0 ? -1 : put(w, 'h', id);
+	py_Py_DecRef(noted);
 	return status;
 }
 
@@ -103,13 +101,14 @@ typedef struct {
 } checkpoint;
 
 static checkpoint here(writer *w) {
-	return (checkpoint){w->len, w->skipped, w->spill ? w->spill->gap_count : 0, w->handles ? py_PyList_Size(w->handles) : 0};
+	return (checkpoint){w->len, w->skipped, w->spill ? w->spill->gap_count : 0, handle_count(w)};
 }
 
 static void go_back(writer *w, checkpoint to) {
 	PyObject *raised = py_PyErr_GetRaisedException();
-	for (Py_ssize_t i = here(w).handles; i > to.handles && w->values->handles; i--)
+	for (Py_ssize_t i = handle_count(w); i > to.handles && w->values->handles; i--)
 		py_PyDict_Pop(w->values->handles, py_PyList_GetItem(w->handles, i - 1), NULL);
+	if (w->handles) py_PyList_SetSlice(w->handles, to.handles, handle_count(w), NULL);
 	if (w->seen) py_PyDict_Clear(w->seen);
 	py_PyErr_SetRaisedException(raised);
 	w->len = to.len, w->skipped = to.skipped, w->depth = 0;
