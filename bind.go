@@ -5,8 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"runtime"
 	"slices"
 
+	"github.com/pyhost/pyhost/engine"
 	"github.com/pyhost/pyhost/internal/codec"
 	"github.com/pyhost/pyhost/messages"
 )
@@ -37,9 +39,9 @@ func Bind[F any](ctx context.Context, target Target, function string) (F, error)
 		_ = callee.Close()
 		return zero, fmt.Errorf("pyhost: cannot bind %s as %s: %w", function, t, err)
 	}
-	b := binding{callee: callee, t: t}
+	b := &binding{callee: callee.ref, variadic: t.IsVariadic()}
 	if t.NumOut() == 2 {
-		b.shape = codec.Shape(t.Out(0))
+		b.result, b.shape = t.Out(0), codec.Shape(t.Out(0))
 	}
 	return reflect.MakeFunc(t, b.call).Interface().(F), nil
 }
@@ -83,51 +85,58 @@ func checkArity(ctx context.Context, target Target, callee *Object, t reflect.Ty
 }
 
 type binding struct {
-	callee *Object
-	t      reflect.Type
-	shape  []byte
+	callee   *reference
+	variadic bool
+	result   reflect.Type // nil if there is only the error
+	shape    []byte
 }
 
-func (b binding) call(in []reflect.Value) []reflect.Value {
+var noError = reflect.Zero(reflect.TypeFor[error]())
+
+func (b *binding) call(in []reflect.Value) []reflect.Value {
 	ctx, _ := reflect.TypeAssert[context.Context](in[0])
-	params := in[1:]
-	if b.t.IsVariadic() {
-		rest := params[len(params)-1]
-		params = params[:len(params)-1]
-		for _, item := range rest.Seq2() {
-			params = append(params, item)
+	args := in[1:]
+	if b.variadic {
+		rest := args[len(args)-1]
+		args = args[:len(args)-1]
+		for i := range rest.Len() {
+			args = append(args, rest.Index(i))
 		}
 	}
-	args := make([]any, len(params))
-	for i, param := range params {
-		args[i] = param.Interface()
+	out := []reflect.Value{{}, noError}
+	if b.result != nil {
+		out[0] = reflect.New(b.result).Elem()
 	}
-	var out []reflect.Value
-	if b.t.NumOut() == 2 {
-		out = append(out, reflect.New(b.t.Out(0)).Elem())
+	if err := b.run(ctx, args, out[0]); err != nil {
+		if out[1] = reflect.ValueOf(err); b.result != nil {
+			out[0].SetZero()
+		}
 	}
-	err := b.run(ctx, args, out)
-	if err != nil && out != nil {
-		out[0].SetZero()
+	if b.result == nil {
+		return out[1:]
 	}
-	return append(out, reflect.ValueOf(&err).Elem())
+	return out
 }
 
-// run stores the result in out's one value, if it has one.
-func (b binding) run(ctx context.Context, args []any, out []reflect.Value) (err error) {
-	target := targetOf(b.callee.ref.client)
-	c, cargo, err := newBuild(target, codec.Construct{Callee: b.callee, Args: args})
+func (b *binding) run(ctx context.Context, args []reflect.Value, result reflect.Value) error {
+	defer runtime.KeepAlive(b.callee)
+	target := b.callee.target()
+	c, err := target.newCall()
 	if err != nil {
 		return err
 	}
-	cargo = cargo.WithShape(b.shape)
+	var cargo *codec.Cargo
+	if c.Data, cargo, err = codec.AppendInvocation(c.Data, b.callee.handle.ID, args); err != nil {
+		return messages.NotRun(err)
+	}
+	c.Op, cargo = engine.Build, cargo.WithShape(b.shape)
 	if err := submit(ctx, target, c, cargo); err != nil {
 		return err
 	}
 	kept := false
 	defer func() { cargo.Settle(kept) }()
-	if out != nil {
-		err = codec.DecodeValue(c.Data, out[0], cargo, "result")
+	if result.IsValid() {
+		err = codec.DecodeValue(c.Data, result, cargo, "result")
 	}
 	kept = err == nil
 	target.freeCall(c)

@@ -66,22 +66,16 @@ func evaluate[T any](ctx context.Context, target Target, op engine.Op, source st
 
 // build has Python work out a value, which may be made of the codec's directives.
 func build[T any](ctx context.Context, target Target, expression any) (zero T, err error) {
-	c, cargo, err := newBuild(target, expression)
+	c, err := target.newCall()
 	if err != nil {
 		return zero, err
 	}
-	return result[T](ctx, target, c, cargo)
-}
-
-func newBuild(target Target, expression any) (c *threadactor.Call, cargo *codec.Cargo, err error) {
-	if c, err = target.newCall(); err != nil {
-		return nil, nil, err
-	}
+	var cargo *codec.Cargo
 	if c.Data, cargo, err = codec.AppendValue(c.Data, reflect.ValueOf(expression), ""); err != nil {
-		return nil, nil, messages.NotRun(err)
+		return zero, messages.NotRun(err)
 	}
 	c.Op = engine.Build
-	return c, cargo, nil
+	return result[T](ctx, target, c, cargo)
 }
 
 func result[T any](ctx context.Context, target Target, c *threadactor.Call, cargo *codec.Cargo) (T, error) {

@@ -9,7 +9,6 @@ import (
 	"sync/atomic"
 
 	"github.com/pyhost/pyhost/internal/codec"
-	"github.com/pyhost/pyhost/interpactor"
 	"github.com/pyhost/pyhost/messages"
 )
 
@@ -30,7 +29,7 @@ type Object struct{ ref *reference }
 
 type reference struct {
 	handle codec.Handle
-	client *interpactor.Client
+	keeper
 	// users counts the calls that have the handle, and one more until Close.
 	users   atomic.Int64
 	closed  atomic.Bool
@@ -53,9 +52,9 @@ func adoptObject(h codec.Handle, v reflect.Value) error {
 }
 
 func newObject(h codec.Handle) *Object {
-	ref := &reference{handle: codec.Handle{ID: h.ID, Owner: h.Owner}, client: h.Owner.Keeper().(keeper).client}
+	ref := &reference{handle: codec.Handle{ID: h.ID, Owner: h.Owner}, keeper: h.Owner.Keeper().(keeper)}
 	if in, ok := h.Via.(*Interpreter); ok { // which may be a lease, and close sooner
-		ref.client = in.client
+		ref.in = in
 	}
 	ref.users.Store(1)
 	ref.cleanup = runtime.AddCleanup(ref, func(h codec.Handle) { h.Owner.Drop(h.ID) }, ref.handle)
@@ -143,14 +142,7 @@ func (o *Object) target() (Target, error) {
 	case o.ref == nil || o.ref.closed.Load():
 		return nil, messages.NotRun(ErrObjectClosed)
 	}
-	return targetOf(o.ref.client), nil
-}
-
-func targetOf(client *interpactor.Client) Target {
-	if entry := client.Home().OwnEntry(); entry != nil {
-		return &Thread{entry}
-	}
-	return &Interpreter{client: client}
+	return o.ref.target(), nil
 }
 
 // String tells Objects apart without asking Python.
@@ -158,5 +150,5 @@ func (o *Object) String() string {
 	if o == nil || o.ref == nil {
 		return "None"
 	}
-	return fmt.Sprintf("<object %d of interpreter %d>", o.ref.handle.ID, o.ref.client.Home().Native.ID())
+	return fmt.Sprintf("<object %d of interpreter %d>", o.ref.handle.ID, o.ref.in.ID())
 }

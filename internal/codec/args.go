@@ -34,16 +34,35 @@ func AppendCall(buf []byte, args ...any) ([]byte, *Cargo, error) {
 		if ok {
 			buf = appendHeader(buf, tagInt, uint64(n))
 		} else if buf, ok = appendPlain(buf, reflect.ValueOf(arg)); !ok {
-			return appendAnyCall(buf[:start], args)
+			return appendAnyCall(buf[:start], args, false)
 		}
 	}
 	return buf, nil, nil
 }
 
-func appendAnyCall(buf []byte, args []any) ([]byte, *Cargo, error) {
+// AppendInvocation appends a value that is the result of calling the object with
+// a handle, which the caller keeps. It is a cheaper Construct.
+func AppendInvocation(buf []byte, callee uint64, args []reflect.Value) ([]byte, *Cargo, error) {
+	buf = appendHeader(appendHeader(buf, tagCall, 0), tagHandle, callee)
+	start := len(buf)
+	buf = appendHeader(buf, tagTuple, uint64(len(args)))
+	for _, arg := range args {
+		var ok bool
+		if buf, ok = appendPlain(buf, arg); !ok {
+			boxed := make([]any, len(args))
+			for i, arg := range args {
+				boxed[i] = arg.Interface()
+			}
+			return appendAnyCall(buf[:start], boxed, true)
+		}
+	}
+	return buf, nil, nil
+}
+
+func appendAnyCall(buf []byte, args []any, nested bool) ([]byte, *Cargo, error) {
 	e := encoder{buf: buf, depth: -1} // the arguments' own tuple is no level
 	defer e.abandon()
-	return e.finish(e.arguments(args, false).rooted(""))
+	return e.finish(e.arguments(args, nested).rooted(""))
 }
 
 // AppendArgs is AppendCall for a buffer that may be used any number of times, so

@@ -171,7 +171,7 @@ func (c *Cargo) Abandon() {
 // Settle follows decoding. It drops the handles that nothing adopted, or all of
 // them if the decoded value is not kept.
 func (c *Cargo) Settle(kept bool) {
-	if c == nil {
+	if c == nil || c.delivered == nil {
 		return
 	}
 	var unwanted []uint64
