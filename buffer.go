@@ -124,7 +124,7 @@ func recall(ctx context.Context, loan *codec.Loan) error {
 	// Only the outcome counts: a view may be in use, or go by itself meanwhile.
 	owners := map[codec.Owner]Target{}
 	for _, weak := range loan.Views() {
-		owners[weak.Owner] = weak.Owner.Keeper().(keeper).target()
+		owners[weak.Owner] = homeOf(weak.Owner).target()
 		view := codec.Construct{Callee: weak}
 		_, _ = build[any](ctx, owners[weak.Owner], codec.Construct{Callee: codec.Attribute{Owner: view, Name: "release"}})
 	}
@@ -169,7 +169,7 @@ func borrow[T Number](ctx context.Context, o *Object, write bool, fn func([]T) e
 		return err
 	}
 	defer func() { _ = exported.View.Close() }()
-	return o.ref.in.client.WhileOpen(ctx, func() error {
+	return o.ref.client.WhileOpen(ctx, func() error {
 		data, err := codec.Slice[T](exported, write)
 		if err != nil {
 			return err

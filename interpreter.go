@@ -79,7 +79,6 @@ func (rt *Runtime) NewInterpreter(ctx context.Context, cfg InterpreterConfig) (*
 }
 
 func (in *Interpreter) setUp(ctx context.Context, source string, pending PendingConfig) (err error) {
-	keepHandles(in.client)
 	if in.pending, err = openQueue(ctx, in.client, messages.CallLane, pending); err != nil {
 		return err
 	}

@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 
 	"github.com/pyhost/pyhost/internal/codec"
+	"github.com/pyhost/pyhost/interpactor"
 	"github.com/pyhost/pyhost/messages"
 )
 
@@ -29,11 +30,24 @@ type Object struct{ ref *reference }
 
 type reference struct {
 	handle codec.Handle
-	keeper
+	home
 	// users counts the calls that have the handle, and one more until Close.
 	users   atomic.Int64
 	closed  atomic.Bool
 	cleanup runtime.Cleanup
+}
+
+// home is the way to a handle's interpreter.
+type home struct{ client *interpactor.Client }
+
+func homeOf(owner codec.Owner) home { return home{owner.Keeper().(*interpactor.Client)} }
+
+// target returns where the calling goroutine's work runs.
+func (h home) target() Target {
+	if entry := h.client.Home().OwnEntry(); entry != nil {
+		return &Thread{entry}
+	}
+	return &Interpreter{client: h.client}
 }
 
 func init() {
@@ -52,9 +66,9 @@ func adoptObject(h codec.Handle, v reflect.Value) error {
 }
 
 func newObject(h codec.Handle) *Object {
-	ref := &reference{handle: codec.Handle{ID: h.ID, Owner: h.Owner}, keeper: h.Owner.Keeper().(keeper)}
+	ref := &reference{handle: codec.Handle{ID: h.ID, Owner: h.Owner}, home: homeOf(h.Owner)}
 	if in, ok := h.Via.(*Interpreter); ok { // which may be a lease, and close sooner
-		ref.in = in
+		ref.client = in.client
 	}
 	ref.users.Store(1)
 	ref.cleanup = runtime.AddCleanup(ref, func(h codec.Handle) { h.Owner.Drop(h.ID) }, ref.handle)
@@ -150,5 +164,5 @@ func (o *Object) String() string {
 	if o == nil || o.ref == nil {
 		return "None"
 	}
-	return fmt.Sprintf("<object %d of interpreter %d>", o.ref.handle.ID, o.ref.in.ID())
+	return fmt.Sprintf("<object %d of interpreter %d>", o.ref.handle.ID, o.ref.client.Home().Native.ID())
 }

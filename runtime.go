@@ -155,7 +155,6 @@ func (rt *Runtime) Preconfig() preconfig.Result { return rt.preconfig }
 
 func (rt *Runtime) openQueues(ctx context.Context) (err error) {
 	main := rt.client.Main
-	keepHandles(main)
 	if rt.pending, err = openQueue(ctx, main, messages.MainLane, rt.pendingConfig); err == nil {
 		rt.signals, err = openQueue(ctx, main, messages.SignalLane, rt.pendingConfig)
 	}

@@ -132,6 +132,7 @@ const (
 	Eval            // evaluate the expression in Text
 	Exec            // execute the statements in Text
 	Build           // return the value in Data, which may be made by calls
+	Sweep           // do only what a HandleOwner does first
 )
 
 // Request is work for Thread.Run. One goroutine owns it at a time.

@@ -75,6 +75,9 @@ func (in *interpreter) opened(msg messages.Stepped) {
 		return
 	}
 	in.home.Native = msg.Interpreter
+	if owner, ok := msg.Interpreter.(engine.HandleOwner); ok {
+		owner.SetKeeper(in.client)
+	}
 	close(in.client.open)
 	if in.aborted {
 		in.home.Native.StopThreads()

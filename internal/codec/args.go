@@ -209,10 +209,13 @@ func (a *Args) Name() ([]byte, error) {
 }
 
 // Decode stores the next argument in v, which must be settable. After an error
-// a is of no more use.
+// the next argument can still be read.
 func (a *Args) Decode(v reflect.Value) error {
 	a.index++
+	start := a.d.reader
 	if err := a.d.value(planOf(v.Type()), v); err != nil {
+		a.d.reader, a.d.depth, a.d.hops = start, 0, 0
+		_ = a.d.skip(1) // if that fails, so does what comes next
 		if a.index > a.Positional {
 			return err.rooted(string(a.name))
 		}

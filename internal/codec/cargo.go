@@ -11,16 +11,8 @@ type Owner interface {
 	// Drop gives up handles, and ignores those that are gone. It does not wait:
 	// they go at the start of the interpreter's next request.
 	Drop(ids ...uint64)
-	// SetKeeper does nothing if there is one.
-	SetKeeper(Keeper)
-	Keeper() Keeper
-}
-
-// Keeper stands for an Owner in the public API. Any goroutine may use it.
-type Keeper interface {
-	// Sweep sees to it that the Owner runs a request soon, if due still says so.
-	// It does not wait.
-	Sweep(due func() bool)
+	// Keeper returns the interpreter's engine.Keeper.
+	Keeper() any
 }
 
 // Handle is an object that stays in its interpreter. It is a plain value.

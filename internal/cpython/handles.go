@@ -7,35 +7,27 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/pyhost/pyhost/internal/codec"
+	"github.com/pyhost/pyhost/engine"
 )
 
 // dropped has the handles that were given up without the GIL.
 type dropped struct {
+	keeper engine.Keeper
 	due    atomic.Bool
+
 	mu     sync.Mutex
 	ids    []uint64
-	keeper codec.Keeper
 	closed bool
-	// sweeping is set while the keeper has yet to ask whether a sweep is due.
-	sweeping bool
+	// One sweep is under way at a time, however long it waits for the GIL. asked is
+	// set from the call of Sweep, and coming once the keeper has found it due.
+	asked, coming bool
 }
 
-// SetKeeper implements codec.Owner.
-func (in *interpreter) SetKeeper(k codec.Keeper) {
-	in.dropped.mu.Lock()
-	defer in.dropped.mu.Unlock()
-	if in.dropped.keeper == nil {
-		in.dropped.keeper = k
-	}
-}
+// SetKeeper implements engine.HandleOwner.
+func (in *interpreter) SetKeeper(k engine.Keeper) { in.dropped.keeper = k }
 
 // Keeper implements codec.Owner.
-func (in *interpreter) Keeper() codec.Keeper {
-	in.dropped.mu.Lock()
-	defer in.dropped.mu.Unlock()
-	return in.dropped.keeper
-}
+func (in *interpreter) Keeper() any { return in.dropped.keeper }
 
 // Drop implements codec.Owner.
 func (in *interpreter) Drop(ids ...uint64) {
@@ -47,8 +39,8 @@ func (in *interpreter) Drop(ids ...uint64) {
 	}
 	d.ids = append(d.ids, ids...)
 	d.due.Store(true)
-	if !d.sweeping && d.keeper != nil {
-		d.sweeping = true
+	if !d.asked && !d.coming {
+		d.asked = true
 		d.keeper.Sweep(d.stillDue)
 	}
 }
@@ -56,15 +48,15 @@ func (in *interpreter) Drop(ids ...uint64) {
 func (d *dropped) stillDue() bool {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.sweeping = false
-	return len(d.ids) > 0
+	d.asked, d.coming = false, len(d.ids) > 0
+	return d.coming
 }
 
 func (d *dropped) take() (ids []uint64) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.due.Store(false)
-	ids, d.ids = d.ids, nil
+	ids, d.ids, d.coming = d.ids, nil, false
 	return ids
 }
 

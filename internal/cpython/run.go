@@ -53,6 +53,8 @@ func (t *thread) run(r *engine.Request) error {
 	switch r.Op {
 	case engine.Call:
 		return t.callByText(r, cargo)
+	case engine.Sweep:
+		return nil
 	case engine.Build:
 		return t.answer(r, cargo, t.in.buildFor(cargo, r.Data), nil)
 	default:

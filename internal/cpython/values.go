@@ -54,7 +54,7 @@ func (in *interpreter) flattenFor(cargo *codec.Cargo, o *C.PyObject, buf []byte)
 
 // flattenArgs is flattenFor for the arguments of a vectorcall, which it borrows.
 // The result is for codec.ReadArgs.
-func (in *interpreter) flattenArgs(cargo *codec.Cargo, args **C.PyObject, n int, kwnames *C.PyObject, buf []byte) ([]byte, bool) { //nolint:unused // for callbacks
+func (in *interpreter) flattenArgs(cargo *codec.Cargo, args **C.PyObject, n int, kwnames *C.PyObject, buf []byte) ([]byte, bool) {
 	return deliver(cargo, C.pyhost_flatten_args(in.values, args, C.size_t(n), kwnames, shape(cargo), chars(buf), C.size_t(cap(buf))), buf)
 }
 
