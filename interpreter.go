@@ -81,7 +81,6 @@ func (rt *Runtime) NewInterpreter(ctx context.Context, cfg InterpreterConfig) (*
 }
 
 func (in *Interpreter) setUp(ctx context.Context, cfg InterpreterConfig, pending PendingConfig) (err error) {
-	keepHandles(in.client)
 	if in.pending, err = openQueue(ctx, in.client, messages.CallLane, pending); err != nil {
 		return err
 	}

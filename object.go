@@ -30,11 +30,24 @@ type Object struct{ ref *reference }
 
 type reference struct {
 	handle codec.Handle
-	client *interpactor.Client
+	home
 	// users counts the calls that have the handle, and one more until Close.
 	users   atomic.Int64
 	closed  atomic.Bool
 	cleanup runtime.Cleanup
+}
+
+// home is the way to a handle's interpreter.
+type home struct{ client *interpactor.Client }
+
+func homeOf(owner codec.Owner) home { return home{owner.Keeper().(*interpactor.Client)} }
+
+// target returns where the calling goroutine's work runs.
+func (h home) target() Target {
+	if entry := h.client.Home().OwnEntry(); entry != nil {
+		return &Thread{entry}
+	}
+	return &Interpreter{client: h.client}
 }
 
 func init() {
@@ -53,7 +66,7 @@ func adoptObject(h codec.Handle, v reflect.Value) error {
 }
 
 func newObject(h codec.Handle) *Object {
-	ref := &reference{handle: codec.Handle{ID: h.ID, Owner: h.Owner}, client: h.Owner.Keeper().(keeper).client}
+	ref := &reference{handle: codec.Handle{ID: h.ID, Owner: h.Owner}, home: homeOf(h.Owner)}
 	if in, ok := h.Via.(*Interpreter); ok { // which may be a lease, and close sooner
 		ref.client = in.client
 	}
@@ -143,14 +156,7 @@ func (o *Object) target() (Target, error) {
 	case o.ref == nil || o.ref.closed.Load():
 		return nil, messages.NotRun(ErrObjectClosed)
 	}
-	return targetOf(o.ref.client), nil
-}
-
-func targetOf(client *interpactor.Client) Target {
-	if entry := client.Home().OwnEntry(); entry != nil {
-		return &Thread{entry}
-	}
-	return &Interpreter{client: client}
+	return o.ref.target(), nil
 }
 
 // String tells Objects apart without asking Python.

@@ -11,16 +11,8 @@ type Owner interface {
 	// Drop gives up handles, and ignores those that are gone. It does not wait:
 	// they go at the start of the interpreter's next request.
 	Drop(ids ...uint64)
-	// SetKeeper does nothing if there is one.
-	SetKeeper(Keeper)
-	Keeper() Keeper
-}
-
-// Keeper stands for an Owner in the public API. Any goroutine may use it.
-type Keeper interface {
-	// Sweep sees to it that the Owner runs a request soon, if due still says so.
-	// It does not wait.
-	Sweep(due func() bool)
+	// Keeper returns the interpreter's engine.Keeper.
+	Keeper() any
 }
 
 // Handle is an object that stays in its interpreter. It is a plain value.
@@ -32,13 +24,6 @@ type Handle struct {
 	Via any
 	// Done, in a Handle that is encoded, is called once no buffer needs it, as
 	// Construct.Release is.
-	Done func()
-}
-
-// Lent is encoded as a view of memory that is on loan. It is a plain value.
-type Lent struct {
-	ID uint64
-	// Done is as in Handle.
 	Done func()
 }
 
@@ -178,7 +163,7 @@ func (c *Cargo) Abandon() {
 // Settle follows decoding. It drops the handles that nothing adopted, or all of
 // them if the decoded value is not kept.
 func (c *Cargo) Settle(kept bool) {
-	if c == nil {
+	if c == nil || c.delivered == nil {
 		return
 	}
 	var unwanted []uint64
