@@ -63,7 +63,7 @@ func (l *Loan[T]) lent() (any, error) {
 }
 
 func init() {
-	loans := &codec.Extension{Annotation: "memoryview", Encode: func(v reflect.Value) (any, error) { return v.Interface().(lender).lent() }}
+	loans := &codec.Extension{Annotate: func(*codec.Stubs) string { return "memoryview" }, Encode: func(v reflect.Value) (any, error) { return v.Interface().(lender).lent() }}
 	codec.Extend(func(t reflect.Type) *codec.Extension {
 		// Not a struct that has the method by embedding a Loan.
 		if t.Kind() == reflect.Pointer && t.Implements(reflect.TypeFor[lender]()) && t.Elem().PkgPath() == reflect.TypeFor[Object]().PkgPath() {

@@ -35,7 +35,10 @@ type Channel[T any] struct {
 
 // NewChannel returns a Channel that holds capacity items, and at least one. Any
 // goroutine may call it.
+//
+//go:noinline
 func NewChannel[T any](capacity int) *Channel[T] {
+	// Inlined, it could be on the caller's stack, and an argument from there is copied.
 	capacity = max(capacity, 1)
 	return &Channel[T]{taken: make(chan struct{}, capacity), filled: make(chan struct{}, capacity), closed: make(chan struct{})}
 }

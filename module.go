@@ -41,6 +41,15 @@ func Func[In, Out any](fn func(context.Context, In) (Out, error)) Function {
 // goroutine may call it.
 func Async(fn any) Function { return Function{funcOf(fn).Async()} }
 
+// Pass wraps a func or an iterator that is an argument by itself. It is the
+// price of passing numbers without allocating: a closure could otherwise be gone
+// while Python still has it. Any goroutine may call it.
+func Pass(v any) Marshaler { return passed{v} }
+
+type passed struct{ v any }
+
+func (p passed) MarshalPython() (any, error) { return p.v, nil }
+
 func funcOf(fn any) *gofunc.Func {
 	if f, ok := fn.(Function); ok && f.f != nil {
 		return f.f

@@ -17,7 +17,7 @@ import (
 const interruptEvery = 2 * time.Millisecond
 
 // ErrCloseFromInside is the answer to a Close that would wait for its own caller.
-var ErrCloseFromInside = errors.New("pyhost: Close called by a goroutine that still has a Thread; release it first")
+var ErrCloseFromInside = errors.New("pyhost: Close called by a goroutine that it would wait for: one that still has a Thread, or is in a hook")
 
 var errInterruptSelf = errors.New("pyhost: a pending call cannot wait to raise an exception in the code that it has interrupted")
 

@@ -8,6 +8,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/petermattis/goid"
+
 	"github.com/pyhost/pyhost/actors"
 	"github.com/pyhost/pyhost/engine"
 	"github.com/pyhost/pyhost/interpactor"
@@ -30,6 +32,8 @@ type Client struct {
 	// The actor publishes these for those who cannot wait for a reply.
 	phase atomic.Pointer[phaseNode]
 	hooks atomic.Pointer[messages.Hooks]
+	// exiting is the goroutine that runs the exit hooks.
+	exiting atomic.Int64
 }
 
 // Spawn returns an uninitialized runtime on eng. It is to be closed in any case.
@@ -122,7 +126,7 @@ func (c *Client) Pause(ctx context.Context) (resume func(), err error) {
 
 // Close drains and ends every interpreter, and then the runtime.
 func (c *Client) Close(ctx context.Context) error {
-	if threadactor.Inside(func(h *threadactor.Home) bool { return h.System == c.System }) {
+	if c.exiting.Load() == goid.Get() || threadactor.Inside(func(h *threadactor.Home) bool { return h.System == c.System }) {
 		return interpactor.ErrCloseFromInside
 	}
 	c.Send(messages.Close{})

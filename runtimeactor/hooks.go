@@ -79,7 +79,10 @@ func (c *Client) setHooks(ctx context.Context, req messages.SetHooks, interprete
 			return fmt.Errorf("pyhost: an audit hook vetoed %s: %w", event, err)
 		}
 		if req.Seen = present; req.Audit != nil {
-			c.engine.Listen(interpreter, req.Audit.Events)
+			// Under tracemalloc, the first needs the main GIL.
+			if err := threadactor.Blocking(ctx, func() error { c.engine.Listen(interpreter, req.Audit.Events); return nil }); err != nil {
+				return err
+			}
 		}
 		if err := c.ask(ctx, req, req.Reply); !errors.Is(err, messages.ErrStale) {
 			return err

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/asynkron/protoactor-go/actor"
+	"github.com/petermattis/goid"
 
 	"github.com/pyhost/pyhost/actors"
 	"github.com/pyhost/pyhost/engine"
@@ -54,6 +55,7 @@ func (r *runtime) receiveLifecycle(ctx actor.Context) {
 
 // exit runs outside the stopped actor, because the hooks are user code.
 func (r *runtime) exit() {
+	r.client.exiting.Store(goid.Get())
 	defer func() {
 		r.client.hooks.Store(new(messages.Hooks))
 		r.client.enter(messages.Finalized)

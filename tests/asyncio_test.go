@@ -124,7 +124,8 @@ import asyncio, inspect
 assert inspect.iscoroutinefunction(host.meet)
 async def many(n):
     assert await asyncio.gather(*map(host.meet, range(n))) == [(i, 'me') for i in range(n)]
-    return [host.who(), await asyncio.to_thread(host.who)]
+    return host.who()
+async def in_thread(): return await asyncio.to_thread(host.who)
 async def leave_behind():
     global gate, behind
     gate = asyncio.Event()
@@ -134,11 +135,11 @@ async def collect(): gate.set(); return await behind
 async def blocking(): return host.back_sync()
 `)
 	mine := context.WithValue(ctx, requestKey{}, "me")
-	for _, expression := range []string{"many(1000)", "asyncio.run(many(1000))"} {
+	for _, expression := range []string{"many(1000)", "asyncio.run(many(1000))", "in_thread()"} {
 		all.Add(tasks)
-		got, err := pyhost.Eval[[]string](mine, in, expression)
+		got, err := pyhost.Eval[string](mine, in, expression)
 		require.NoError(t, err)
-		assert.Equal(t, []string{"me", "me"}, got)
+		assert.Equal(t, "me", got)
 	}
 	_, err := pyhost.Call[any](ctx, in, "host.fail")
 	assert.ErrorIs(t, err, failure)

@@ -124,20 +124,22 @@ def hopping(items):
 			{(<-chan int)(numbers), []any{int64(1), int64(2)}},
 			{reused, []any{[]byte("a"), []byte("b"), []byte("c")}},
 		} {
-			got, err := pyhost.Call[any](ctx, in, function, c.source)
+			got, err := pyhost.Call[any](ctx, in, function, pyhost.Pass(c.source))
 			require.NoError(t, err)
 			assert.Equal(t, c.want, got)
 		}
-		_, err := pyhost.Call[any](ctx, in, function, func(yield func(int, error) bool) { _ = yield(1, nil) && yield(0, failure) })
+		_, err := pyhost.Call[any](ctx, in, function, pyhost.Pass(func(yield func(int, error) bool) { _ = yield(1, nil) && yield(0, failure) }))
 		assert.ErrorIs(t, err, failure)
-		_, err = pyhost.Call[any](ctx, in, function, func(func(int) bool) { panic("boom") })
+		_, err = pyhost.Call[any](ctx, in, function, pyhost.Pass(func(func(int) bool) { panic("boom") }))
 		assert.ErrorContains(t, err, "boom")
 		_, err = pyhost.Call[any](briefly(t), in, function, make(chan int))
 		assert.ErrorIs(t, err, context.DeadlineExceeded)
 	}
-	got, err := pyhost.Call[[]int](ctx, in, "hopping", slices.Values([]int{1, 2, 3, 4}))
+	got, err := pyhost.Call[[]int](ctx, in, "hopping", pyhost.Pass(slices.Values([]int{1, 2, 3, 4})))
 	require.NoError(t, err)
 	assert.Equal(t, []int{1, 2, 3}, got)
+	_, err = pyhost.Call[any](ctx, in, "hopping", slices.Values(got))
+	assert.ErrorContains(t, err, "pyhost.Pass")
 }
 
 func TestGoIteratorStopsWhenPythonIsDone(t *testing.T) {

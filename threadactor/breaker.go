@@ -36,6 +36,10 @@ type work struct {
 	watched <-chan struct{}
 	unwatch func() bool
 
+	// under is the callback that this work is part of. In any other, the Python
+	// code that runs is the engine's own.
+	under *Entry
+
 	// merged is the running request's context for Go functions, once one is called.
 	merged    context.Context
 	endMerged func()
@@ -90,7 +94,7 @@ func (t *Thread) Break(self bool) (engine.Signal, *engine.Throw) {
 
 // takeInterrupt leaves it alone during a pass: it is for the interrupted code.
 func (t *Thread) takeInterrupt() *engine.Throw {
-	if t.inPass || t.breaker.interrupt.Load() == nil {
+	if t.inPass || t.callback != t.breaker.under || t.breaker.interrupt.Load() == nil {
 		return nil
 	}
 	if req := t.breaker.interrupt.Swap(nil); req.Taken.CompareAndSwap(false, true) {

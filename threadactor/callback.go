@@ -9,7 +9,7 @@ import (
 	"github.com/pyhost/pyhost/messages"
 )
 
-var errSealed = messages.NotRun(errors.New("pyhost: Go code that Python has called cannot call or wait for an interpreter while its own is starting or ending"))
+var errSealed = messages.NotRun(errors.New("pyhost: Go code that Python has called cannot call or wait for an interpreter while its own is starting, is ending, or is not pyhost's"))
 
 // Adopt implements engine.Breaker.
 func (t *Thread) Adopt(native engine.Thread) engine.Breaker {
@@ -75,7 +75,9 @@ func (t *Thread) endCallback(returned bool) *Entry {
 	if e.revoke(); !returned && t.unseen {
 		t.abandon()
 	}
-	t.callback = e.outerCallback
+	if t.callback = e.outerCallback; t.callback == nil && t.role == Foreign {
+		t.stopWatch()
+	}
 	return e
 }
 
@@ -107,7 +109,7 @@ func (t *Thread) mergeContexts() (context.Context, func()) {
 // Cancelling that request cancels fn, but not the reverse.
 func (t *Thread) aside(fn func() error) error {
 	outer := t.breaker.work
-	t.breaker.work = work{scopes: append(slices.Clip(outer.scopes), outer.running)}
+	t.breaker.work = work{under: t.callback, scopes: append(slices.Clip(outer.scopes), outer.running)}
 	t.breaker.rung.Store(true) // so that fn looks at the scopes
 	defer func() {
 		t.stopWatch()

@@ -46,10 +46,10 @@ func (e *Entry) find(home *Home) *Entry {
 // OwnEntry returns the calling goroutine's nearest entry in h, or nil.
 func (h *Home) OwnEntry() *Entry { return Current().find(h) }
 
-// Inside reports whether any entry of the calling goroutine matches.
+// Inside reports whether any entry of the calling goroutine matches, or might.
 func Inside(match func(*Home) bool) bool {
 	e := Current()
-	for e != nil && !match(e.thread.home) {
+	for e != nil && !e.sealed && !match(e.thread.home) {
 		e = e.outer
 	}
 	return e != nil

@@ -109,12 +109,14 @@ func (t *Thread) mayInterrupt(interrupted context.Context) bool {
 // can reach the other.
 func (t *Thread) runPass(interrupted context.Context, q *Queue, pass *messages.Pass, inEngine bool) {
 	start, outer, outerLife := time.Now(), t.breaker.work, t.life
-	t.breaker.work, t.life, t.inPass, t.nested = work{}, q.Gate.Life, true, inEngine
-	e := lend(t)
+	t.breaker.work, t.life, t.inPass, t.nested = work{under: t.callback}, q.Gate.Life, true, inEngine
+	e, active := lend(t), t.stack.active
+	t.stack.active = nil // these calls are not the doing of a hook that they interrupt
 	var call messages.Pending
 	ran, returned := 0, false
 	defer func() {
 		e.revoke()
+		t.stack.active = active
 		t.stopWatch()
 		if _, awaited := call.(Awaited); !returned && !awaited {
 			q.Report(errUnwound)

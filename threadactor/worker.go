@@ -43,7 +43,7 @@ type worker struct {
 // SpawnWorker starts a worker that serves queue. With a nil queue it only
 // obeys messages, as a helper does. Only the interpreter actor calls it.
 func SpawnWorker(parent actor.Context, home *Home, queue *actors.Queue, create Create) *Thread {
-	w := &worker{Thread: Thread{home: home, first: create != nil, role: Worker}, create: create, patient: messages.NewWaiter(true)}
+	w := &worker{Thread: Thread{home: home, first: create != nil, role: Worker, life: home.Life}, create: create, patient: messages.NewWaiter(true)}
 	if queue == nil {
 		w.role = Helper
 	}

@@ -46,7 +46,7 @@ func detach(arg any, nested bool) (reflect.Value, *pathError) {
 			return reflect.Value{}, p.unsupported()
 		}
 		// A closure cannot be copied, and where it lives is the compiler's choice.
-		return reflect.Value{}, failf("a %s cannot be an argument by itself; pass a pointer to it", t)
+		return reflect.Value{}, failf("a %s cannot be an argument by itself; wrap it in pyhost.Pass", t)
 	}
 	if !mayBeOnStack(word) || (reference != nil && reference.Kind() == reflect.Chan) {
 		return v, nil

@@ -4,6 +4,7 @@ package cpython
 import "C"
 
 import (
+	"cmp"
 	"sync"
 	"sync/atomic"
 
@@ -82,6 +83,10 @@ func pyhostAudit(interpreter C.int64_t, name *C.char, args *C.PyObject) C.int {
 	if in := currentInterpreter(); e == nil || (in != nil && in.takeOwnCompile(event)) {
 		return 0
 	}
+	start := e.startupHere()
+	if start != nil && start.heldBack != nil && C.py_Py_IsInitialized() != 0 {
+		return raise(start.heldBack)
+	}
 	err := e.lend(func(entry any) error {
 		return e.host.Audit(entry, int64(interpreter), event, func() []any {
 			values := make([]any, C.py_PyTuple_Size(args))
@@ -91,10 +96,17 @@ func pyhostAudit(interpreter C.int64_t, name *C.char, args *C.PyObject) C.int {
 			return values
 		})
 	})
-	if err != nil {
-		return raise(err)
+	if err == nil {
+		return 0
 	}
-	return 0
+	if start != nil {
+		// CPython cannot recover from a failure this early, so it comes before site instead.
+		if start.veto = err; start.main && C.py_Py_IsInitialized() == 0 {
+			start.heldBack = cmp.Or(start.heldBack, err)
+			return 0
+		}
+	}
+	return raise(err)
 }
 
 // takeOwnCompile reports whether event is pyhost compiling its own source. A
@@ -105,17 +117,17 @@ func (in *interpreter) takeOwnCompile(event string) bool {
 	return own
 }
 
-// auditExec raises the event that Python's own exec would.
-func auditExec(code *C.PyObject) bool {
-	args := C.py_PyTuple_New(1)
+// audit raises an event that CPython's own way of doing a thing would have raised.
+func audit(event string, first *C.PyObject, rest ...any) bool {
+	args := build(append([]any{nil}, rest...)...)
 	if args == nil {
 		return false
 	}
 	defer decref(args)
-	C.py_PyTuple_SetItem(args, 0, C.py_Py_NewRef(code))
+	C.py_PyTuple_SetItem(args, 0, C.py_Py_NewRef(first))
 	var cs cStrings
 	defer cs.free()
-	return C.py_PySys_AuditTuple(cs.add("exec"), args) == 0
+	return C.py_PySys_AuditTuple(cs.add(event), args) == 0
 }
 
 // loosely converts o, and never fails.

@@ -9,6 +9,7 @@ import (
 	"unsafe"
 
 	"github.com/pyhost/pyhost/engine"
+	"github.com/pyhost/pyhost/internal/gofunc"
 )
 
 // lend runs fn on the calling thread, which Python code has called Go from.
@@ -26,6 +27,11 @@ func (e *cpython) lend(fn engine.Callback) error {
 		t = in.newThread(state)
 		t.foreign, t.stale = true, false
 		defer t.adopt()()
+		defer func() {
+			if in.stopping.Err() != nil { // converting the arguments may have swallowed it
+				C.py_PyThreadState_SetAsyncExc(t.id, *C.pyhost_api.PyExc_SystemExit)
+			}
+		}()
 		return t.breaker.Lend(fn)
 	case t.sealed:
 		return e.host.Seal(fn)
@@ -101,13 +107,19 @@ const originAttribute = "__go_error__"
 
 // raise sets the exception for err, and returns -1.
 func raise(err error) C.int {
-	chosen := engine.ExceptionFor(err)
+	var chosen engine.Exception
+	var message string
+	var failure error
+	// Its methods are the user's, and a nil pointer's are apt to panic.
+	if gofunc.Guard(&failure, func() { chosen, message = engine.ExceptionFor(err), err.Error() }); failure != nil {
+		return raise(failure)
+	}
 	exception := instantiate(findException(chosen.Class), chosen.Message)
 	if exception == nil {
 		C.py_PyErr_Clear()
-		exception = instantiate(goErrorClass(), err.Error())
+		exception = instantiate(goErrorClass(), message)
 	}
-	origin := newCapsule(err)
+	origin := newOrigin(err)
 	defer decref(exception, origin)
 	var cs cStrings
 	defer cs.free()
@@ -115,6 +127,25 @@ func raise(err error) C.int {
 		C.py_PyErr_SetObject((*C.PyObject)(unsafe.Pointer(C.py_Py_TYPE(exception))), exception)
 	}
 	return -1
+}
+
+// newOrigin returns a list that holds err's capsule.
+func newOrigin(err error) *C.PyObject {
+	class := lookup(nil, "builtins:list")
+	if in := currentInterpreter(); in != nil && in.open.Load() {
+		if better := lookup(nil, "pyhost:_origin.Origin"); better != nil {
+			class, better = better, class
+			decref(better)
+		}
+		C.py_PyErr_Clear()
+	}
+	origin, capsule := call(class, build([]any{nil})), newCapsule(err)
+	if decref(class); origin == nil || capsule == nil {
+		decref(origin, capsule)
+		return nil
+	}
+	C.py_PyList_SetItem(origin, 0, capsule)
+	return origin
 }
 
 // instantiate takes over class.
@@ -126,10 +157,11 @@ func instantiate(class *C.PyObject, message string) *C.PyObject {
 	return call(class, build(strings.ToValidUTF8(message, "\uFFFD")))
 }
 
-// findException resolves a class as tracebacks name it.
+// findException resolves a class as tracebacks name it. It imports nothing,
+// since the error may be a hook's veto of imports.
 func findException(name string) *C.PyObject {
 	candidates := []string{"builtins:" + name, "__main__:" + name}
-	if dot := strings.LastIndexByte(name, '.'); dot >= 0 {
+	if dot := strings.LastIndexByte(name, '.'); dot >= 0 && isImported(name[:dot]) {
 		candidates = append(candidates, name[:dot]+":"+name[dot+1:])
 	}
 	for _, candidate := range candidates {
@@ -141,6 +173,13 @@ func findException(name string) *C.PyObject {
 		}
 	}
 	return nil
+}
+
+func isImported(module string) bool {
+	contains := lookup(nil, "sys:modules.__contains__")
+	found := call(contains, build(strings.ToValidUTF8(module, "")))
+	defer decref(contains, found)
+	return found != nil && C.py_PyObject_IsTrue(found) == 1
 }
 
 // goErrorClass returns pyhost.GoError, or its base where there is none.

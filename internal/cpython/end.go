@@ -101,7 +101,7 @@ func (t *thread) End() error {
 	}
 	in.open.Store(false)
 	// One reference that outlives the interpreter keeps its whole heap alive.
-	in.closeValues()
+	in.closeValues(left == nil)
 	if left == nil {
 		defer in.closeViews()
 	}

@@ -37,6 +37,7 @@ type cpython struct {
 
 	host      engine.Host
 	listeners listeners
+	startups  sync.Map // of *startup, by OSThread
 }
 
 // New finds the Python that cfg asks for. Any goroutine may call it.
@@ -106,7 +107,7 @@ func load(library string) (err error) {
 // version is sys.hexversion.
 func version() uint64 { return uint64(*C.pyhost_api.Py_Version) }
 
-func (e *cpython) NewInterpreter(sharedGIL bool, b engine.Breaker) (engine.Thread, error) {
+func (e *cpython) NewInterpreter(sharedGIL bool, b engine.Breaker) (first engine.Thread, err error) {
 	if C.py_PyTraceMalloc_Untrack(0, 0) != tracemallocOff {
 		return nil, errTracemalloc
 	}
@@ -117,10 +118,14 @@ func (e *cpython) NewInterpreter(sharedGIL bool, b engine.Breaker) (engine.Threa
 		config.gil, config.use_main_obmalloc = C.PYHOST_SHARED_GIL, 1
 	}
 	var state *C.PyThreadState
-	if status := C.py_Py_NewInterpreterFromConfig(&state, &config); state == nil {
-		return nil, fmt.Errorf("pyhost: creating an interpreter: %s", C.GoString(status.err_msg))
-	}
-	return e.adopt(b, !sharedGIL)
+	err = e.startUp(false, func() error {
+		if status := C.py_Py_NewInterpreterFromConfig(&state, &config); state == nil {
+			return fmt.Errorf("pyhost: creating an interpreter: %s", C.GoString(status.err_msg))
+		}
+		first, err = e.adopt(b, !sharedGIL)
+		return err
+	})
+	return first, err
 }
 
 const tracemallocOff = -2

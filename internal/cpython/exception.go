@@ -101,10 +101,13 @@ func describePlainly(exception *C.PyObject) error {
 
 // originOf returns the Go error that exception was raised for, or nil.
 func originOf(exception *C.PyObject) error {
-	capsule := attribute(exception, originAttribute)
-	defer decref(capsule)
-	C.py_PyErr_Clear()
-	return fromCapsule[error](handle(capsule))
+	origin := attribute(exception, originAttribute)
+	defer decref(origin)
+	defer C.py_PyErr_Clear()
+	if origin == nil {
+		return nil
+	}
+	return fromCapsule[error](handle(C.py_PyList_GetItem(origin, 0)))
 }
 
 func attribute(o *C.PyObject, name string) *C.PyObject {

@@ -5,8 +5,6 @@ import sys
 
 def run_exit_hooks() -> str:
     """Take the first steps of finalization, and return why flushing failed."""
-    import atexit
-
     if threading := sys.modules.get("threading"):
         try:
             stop_event_loop()
@@ -14,7 +12,8 @@ def run_exit_hooks() -> str:
         except BaseException as error:
             sys.excepthook(type(error), error, error.__traceback__)
         threading._threading_atexits.clear()  # CPython calls _shutdown again
-    atexit._run_exitfuncs()
+    if atexit := sys.modules.get("atexit"):  # an audit hook could veto an import
+        atexit._run_exitfuncs()
     failure = ""
     for stream in sys.stdout, sys.stderr:
         try:
@@ -26,11 +25,10 @@ def run_exit_hooks() -> str:
 
 
 def stop_event_loop() -> None:
-    if aio := vars(sys.modules["pyhost"]).get("_aio"):
+    if aio := getattr(sys.modules.get("pyhost"), "__dict__", {}).get("_aio"):
         aio.shutdown()
 
 
 def daemon_names() -> list[str]:
-    import threading
-
+    threading = sys.modules["threading"]
     return [thread.name for thread in threading.enumerate() if thread.daemon]

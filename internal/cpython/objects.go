@@ -66,7 +66,7 @@ func (in *interpreter) evaluate(globals *C.PyObject, source, file, mode string) 
 		return nil
 	}
 	defer decref(code)
-	if !own && !auditExec(code) {
+	if !own && !audit("exec", code) {
 		return nil
 	}
 	return C.py_PyEval_EvalCode(code, globals, globals)

@@ -24,6 +24,9 @@ func pyhostOpenCode(path *C.PyObject, file **C.PyObject) C.int {
 	if e == nil || e.host.OpenCode() == nil {
 		return 0
 	}
+	if !audit("open", path, "r", os.O_RDONLY) {
+		return 1
+	}
 	encoded, ok := flatten(C.py_PyUnicode_EncodeFSDefault(path), nil)
 	if !ok {
 		return 1

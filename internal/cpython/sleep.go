@@ -47,7 +47,7 @@ func pyhostSleep(seconds C.double) C.int {
 		t.sleeping = true
 		done := waitWithoutGIL(timer.C, poll, t.wake, aborted)
 		t.sleeping = false
-		if C.py_PyErr_CheckSignals() < 0 {
+		if C.py_PyErr_CheckSignals() < 0 || (t.foreign && in.raiseInForeign(0)) {
 			return -1
 		}
 		if t.poll(); t.answerBell() < 0 {

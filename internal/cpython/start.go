@@ -37,7 +37,7 @@ func (e *cpython) Preinitialize(host engine.Host) error {
 
 func (e *cpython) Initialize(b engine.Breaker) (engine.Thread, error) {
 	C.py__PyPathConfig_ClearGlobal() // or the last runtime's prefixes would win
-	if err := e.initialize(e.cfg.Flags, e.options(0)); err != nil {
+	if err := e.startUp(true, func() error { return e.initialize(e.cfg.Flags, e.options(0)) }); err != nil {
 		return nil, errors.Join(err, e.Abandon())
 	}
 	if C.pyhost_find_gilstate_key() == 0 {
@@ -48,10 +48,13 @@ func (e *cpython) Initialize(b engine.Breaker) (engine.Thread, error) {
 }
 
 func (e *cpython) Finish() error {
-	if err := e.initialize(e.cfg.Flags, e.options(1)); err != nil {
+	in := currentInterpreter()
+	in.first.sealed = true
+	defer func() { in.first.sealed = false }()
+	if err := e.startUp(true, func() error { return e.initialize(e.cfg.Flags, e.options(1)) }); err != nil {
 		return err
 	}
-	if !currentInterpreter().bootstrap(true) {
+	if !in.bootstrap(true) {
 		return fmt.Errorf("pyhost: preparing the main interpreter: Python raised %s", takeExceptionType())
 	}
 	return nil
@@ -123,4 +126,33 @@ func (e *cpython) finalize() error {
 		return errors.New("pyhost: flushing Python's standard streams failed")
 	}
 	return nil
+}
+
+// startup is the start of an interpreter, whose failure CPython reports without its cause.
+type startup struct {
+	main bool
+	veto error
+	// heldBack is a veto that has yet to take effect.
+	heldBack error
+}
+
+// startUp calls fn, and adds to its error what the hooks had to do with it.
+func (e *cpython) startUp(main bool, fn func() error) error {
+	start := &startup{main: main}
+	e.startups.Store(e.OSThread(), start)
+	defer e.startups.Delete(e.OSThread())
+	err := fn()
+	if start.heldBack != nil {
+		return fmt.Errorf("pyhost: an audit hook vetoed the start: %w", start.heldBack)
+	}
+	if err != nil && start.veto != nil && !errors.Is(err, start.veto) {
+		return fmt.Errorf("%w, after an audit hook's veto: %w", err, start.veto)
+	}
+	return err
+}
+
+func (e *cpython) startupHere() *startup {
+	found, _ := e.startups.Load(e.OSThread())
+	start, _ := found.(*startup)
+	return start
 }

@@ -72,6 +72,9 @@ func (t *thread) Delete() {
 }
 
 func (t *thread) Discard() {
+	current := t.in.current() // finalizers run there, perhaps before its actor is ready
+	current.sealed = true
+	defer func() { current.sealed = false }()
 	C.py_PyThreadState_Clear(t.state)
 	t.forget()
 	C.pyhost_delete(t.state)

@@ -5,6 +5,7 @@ import "C"
 
 import (
 	"fmt"
+	"strings"
 	"unsafe"
 
 	"github.com/pyhost/pyhost/engine"
@@ -119,6 +120,9 @@ func pyhostTrace(capsule *C.PyObject, frame *C.PyFrameObject, code *C.PyObject, 
 		return 0
 	}
 	event := engine.TraceEvent{Kind: engine.TraceKind(kind), Frame: in.describeCode(code), Offset: int(offset)}
+	if strings.HasPrefix(event.Frame.File, "<pyhost ") {
+		return 0
+	}
 	event.Frame.Line = max(int(line), 0)
 	event.Detail = &traceDetail{in, event.Kind, frame, arg}
 	if err := e.lend(func(entry any) error { return tr.fn(entry, event) }); err != nil {
@@ -169,6 +173,8 @@ func (d *traceDetail) TraceOpcodes() {
 	defer cs.free()
 	frame := (*C.PyObject)(unsafe.Pointer(d.frame))
 	// CPython heeds the request at once only in a frame that has a trace function.
-	C.py_PyObject_SetAttrString(frame, cs.add("f_trace"), C.pyhost_get_tracer(C.int(engine.Trace)))
+	inert := newFunction(plainFunc(func([]*C.PyObject) *C.PyObject { return C.py_Py_NewRef(C.pyhost_api._Py_NoneStruct) }), nil, "go_trace", nil)
+	defer decref(inert)
+	C.py_PyObject_SetAttrString(frame, cs.add("f_trace"), inert)
 	C.py_PyObject_SetAttrString(frame, cs.add("f_trace_opcodes"), C.py_PyBool_FromLong(1)) // True is immortal
 }

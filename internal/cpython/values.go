@@ -28,12 +28,14 @@ func (in *interpreter) openValues() {
 }
 
 // closeValues drops every reference that the codec holds.
-func (in *interpreter) closeValues() {
+func (in *interpreter) closeValues(alone bool) {
 	in.dropped.close()
 	v := in.values
 	in.values, in.cell.values = nil, nil // finalizers may call Go
 	C.pyhost_free_values(v)
-	C.free(unsafe.Pointer(v))
+	if alone { // or a daemon thread may be in the middle of a conversion
+		C.free(unsafe.Pointer(v))
+	}
 }
 
 // currentValues is nil in an interpreter that is not ours, or not open.

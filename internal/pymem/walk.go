@@ -52,8 +52,8 @@ func (rt Runtime) Walk(mem Memory, owner Owner) ([]engine.InterpreterState, erro
 	var states []engine.InterpreterState
 	for _, in := range list {
 		var threads []thread
-		if r.retry(func() { threads = r.threads(in) }); len(threads) == 0 {
-			continue // it is being made, or has ended
+		if !r.retry(func() { threads = r.threads(in) }) && len(threads) == 0 {
+			continue // it has ended
 		}
 		state := engine.InterpreterState{ID: in.id}
 		for _, t := range threads {
