@@ -51,7 +51,7 @@ func (h home) target() Target {
 }
 
 func init() {
-	objects := &codec.Extension{Encode: encodeObject, Adopt: adoptObject, Annotation: "typing.Any"}
+	objects := &codec.Extension{Encode: encodeObject, Adopt: adoptObject}
 	codec.Extend(func(t reflect.Type) *codec.Extension {
 		if t == reflect.TypeFor[*Object]() {
 			return objects
