@@ -1,9 +1,7 @@
 package codec
 
 import (
-	"math"
 	"reflect"
-	"strconv"
 )
 
 // Keyword is one keyword argument, or several. It is a plain value.
@@ -171,55 +169,4 @@ func (e *encoder) keywords(k Keyword, given *keywordSet) (err *pathError) {
 		err = failf("Kwargs got %s, want a struct or a map with string keys", p.t)
 	}
 	return err
-}
-
-// Args reads a call's arguments one by one: first the positional ones, and then
-// each keyword's Name and its value. One goroutine uses it.
-type Args struct {
-	// Positional and Keywords count the arguments.
-	Positional, Keywords int
-
-	d     decoder
-	index int
-	name  []byte
-}
-
-// ReadArgs starts on a tuple, or on arguments with keywords. cargo may be nil,
-// and is the caller's to Settle.
-func ReadArgs(data []byte, cargo *Cargo) (Args, error) {
-	a := Args{d: newDecoder(data, cargo)}
-	var h header
-	err := a.d.next(&h)
-	if err == nil && h.tag != tagTuple && h.tag != tagArgs {
-		err = mismatch(&h, "arguments")
-	}
-	a.Positional, a.Keywords = int(h.word&math.MaxUint32), int(h.word>>32)
-	return a, err.rooted("args")
-}
-
-// Name returns the next keyword, in bytes that are part of the buffer.
-func (a *Args) Name() ([]byte, error) {
-	var h header
-	err := a.d.next(&h)
-	if err == nil && h.tag != tagStr {
-		err = mismatch(&h, "string")
-	}
-	a.name = h.body
-	return h.body, err.rooted("a keyword")
-}
-
-// Decode stores the next argument in v, which must be settable. After an error
-// the next argument can still be read.
-func (a *Args) Decode(v reflect.Value) error {
-	a.index++
-	start := a.d.reader
-	if err := a.d.value(planOf(v.Type()), v); err != nil {
-		a.d.reader, a.d.depth, a.d.hops = start, 0, 0
-		_ = a.d.skip(1) // if that fails, so does what comes next
-		if a.index > a.Positional {
-			return err.rooted(string(a.name))
-		}
-		return err.rooted("args[" + strconv.Itoa(a.index-1) + "]")
-	}
-	return nil
 }

@@ -9,19 +9,25 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-func TestArgsAreReadOneByOne(t *testing.T) {
-	data, err := AppendArgs(nil, 1, Kw("rows", []int{1, 300}))
+type call struct {
+	First float64
+	Rows  []int8 `py:",omitempty"`
+}
+
+func TestArgumentsFindTheirParameters(t *testing.T) {
+	params, err := NamedParams(reflect.TypeFor[call]())
 	require.NoError(t, err)
-	args, err := ReadArgs(data, nil)
+	decode := func(args ...any) (got call, err error) {
+		data, err := AppendArgs(nil, args...)
+		require.NoError(t, err)
+		err = params.Decode(data, nil, reflect.ValueOf(&got).Elem())
+		return got, err
+	}
+	got, err := decode(1, Kw("rows", []int{2}))
 	require.NoError(t, err)
-	assert.Equal(t, [2]int{1, 1}, [2]int{args.Positional, args.Keywords})
-	var first float64
-	require.NoError(t, args.Decode(reflect.ValueOf(&first).Elem()))
-	assert.Equal(t, 1.0, first)
-	name, err := args.Name()
-	require.NoError(t, err)
-	assert.Equal(t, "rows", string(name))
-	assert.EqualError(t, args.Decode(reflect.ValueOf(new([]int8)).Elem()), "pyhost: cannot convert rows[1]: 300 does not fit int8")
+	assert.Equal(t, call{1, []int8{2}}, got)
+	_, err = decode(1, Kw("rows", []int{1, 300}))
+	assert.EqualError(t, err, "pyhost: cannot convert rows[1]: 300 does not fit int8")
 }
 
 func TestLenientDecodingGivesOpaque(t *testing.T) {

@@ -62,16 +62,13 @@ func FuzzDecode(f *testing.F) {
 				require.ErrorIs(t, err, ErrConversion)
 			}
 		}
-		if args, err := ReadArgs(data, nil); err == nil {
-			for i := 0; err == nil && i < args.Positional+args.Keywords; i++ {
-				if i >= args.Positional {
-					_, _ = args.Name()
-				}
-				err = args.Decode(reflect.ValueOf(new(any)).Elem())
-			}
+		params, into, err := PositionalParams([]reflect.Type{reflect.TypeFor[any](), reflect.TypeFor[[]any]()}, true)
+		require.NoError(t, err)
+		if err := params.Decode(data, nil, reflect.New(into).Elem()); err != nil {
+			require.ErrorIs(t, err, ErrConversion)
 		}
 		r := newReader(data)
-		_, err := DecodeLenient(data)
+		_, err = DecodeLenient(data)
 		require.Equal(t, r.skip(1) == nil, err == nil, "lenient decoding fails for a malformed buffer alone: %v", err)
 	})
 }
