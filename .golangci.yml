@@ -24,7 +24,7 @@ linters:
         path: _test\.go$
       - linters: [errcheck]
         path: ^examples/|example_test\.go$
-        source: ^\s*defer
+        source: ^\s*(defer|go) 
       - linters: [gocritic] # these two see the code that cgo generates
         path: ^internal/cpython/
         text: ^(underef|dupSubExpr)

@@ -59,12 +59,7 @@ func (b *bench) calls() {
 	defer p.close()
 
 	b.compare("Call, 1 caller", 5, p.byCall(1, 1), p.byWorker(1, 1), b.byGILState(1))
-	python := must(pyhost.Eval[string](b.ctx, p.ours[0], "__import__('sys').executable"))
-	b.compare("Call, 1 caller, against InterpreterPoolExecutor", 0, p.byCall(1, 1), contestant{"stdlib", func() cost {
-		wall, cpu, err := baseline.Stdlib(b.ctx, python, b.length)
-		check(err)
-		return cost{wall: wall, cpu: cpu}
-	}})
+	b.compare("Call, 1 caller, against InterpreterPoolExecutor", 0, p.byCall(1, 1), b.stdlib(p.ours[0], "interpreter_pool"))
 
 	type cell struct{ callers, interpreters int }
 	var cells []cell

@@ -46,6 +46,7 @@ func main() {
 	b.cancellation()
 	b.values()
 	b.buffers()
+	b.exchange()
 	b.newInterpreter()
 	b.idle()
 
