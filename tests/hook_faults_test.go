@@ -75,7 +75,7 @@ func TestVetoOfAnyStepOfTheStart(t *testing.T) {
 	for n := int32(1); n < 60; n += 3 {
 		ctx, rt := unstarted(t, pyhost.Config{})
 		var seen atomic.Int32
-		require.NoError(t, rt.AddAuditHook(ctx, func(e pyhost.AuditEvent) error {
+		require.NoError(t, rt.AddAuditHook(ctx, func(pyhost.AuditEvent) error {
 			if _, err := rt.Ensure(ctx); seen.Add(1) == n || err == nil {
 				return veto
 			}
