@@ -55,7 +55,7 @@ func TestBindChecksOnce(t *testing.T) {
 	for want, err := range map[string]error{
 		"takes a context.Context first":   failure(pyhost.Bind[func(int) error](ctx, in, "same")),
 		"returns (R, error) or error":     failure(pyhost.Bind[func(context.Context) int](ctx, in, "same")),
-		"chan int has no Python":          failure(pyhost.Bind[func(context.Context, []chan int) error](ctx, in, "same")),
+		"chan<- int has no Python":        failure(pyhost.Bind[func(context.Context, []chan<- int) error](ctx, in, "same")),
 		"fmt.Stringer has no Python":      failure(pyhost.Bind[func(context.Context, int) (fmt.Stringer, error)](ctx, in, "same")),
 		"is not a function name":          failure(pyhost.Bind[plain](ctx, in, "a..b")),
 		"name 'absent' is not defined":    failure(pyhost.Bind[plain](ctx, in, "absent")),

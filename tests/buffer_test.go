@@ -68,7 +68,7 @@ func TestLendGivesPythonTheSameMemory(t *testing.T) {
 		assert.ErrorIs(t, failure(pyhost.Call[any](ctx, target, "double", loan)), pyhost.ErrReclaimed)
 		readOnly := pyhost.Lend(&whole)
 		assert.ErrorContains(t, failure(pyhost.Call[any](ctx, target, "double", readOnly)), "read-only")
-		assert.ErrorIs(t, failure(pyhost.Call[any](ctx, target, "double", readOnly, make(chan int))), pyhost.ErrConversion)
+		assert.ErrorIs(t, failure(pyhost.Call[any](ctx, target, "double", readOnly, make(chan<- int))), pyhost.ErrConversion)
 		reclaim(t, readOnly)
 	})
 }

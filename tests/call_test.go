@@ -66,19 +66,19 @@ func TestValuesCrossBothWays(t *testing.T) {
 func TestResultOfTheWrongType(t *testing.T) {
 	ctx, in := host(t, "loop = []; loop.append(loop)\nbomb = ['x' * 2**20] * 2**11")
 	for want, err := range map[string]error{
-		"result: got Python str, want int":        failure(pyhost.Eval[int](ctx, in, "'1'")),
-		"got Python None, want string":            failure(pyhost.Eval[string](ctx, in, "None")),
-		"got Python float, want int":              failure(pyhost.Eval[int](ctx, in, "1.0")),
-		"got Python bool, want int":               failure(pyhost.Eval[int](ctx, in, "True")),
-		`result["k"][1]: 256 does not fit uint8`:  failure(pyhost.Eval[map[string][]uint8](ctx, in, "{'k': [1, 256]}")),
-		"9223372036854775808 does not fit int":    failure(pyhost.Eval[int](ctx, in, "2**63")),
-		"9007199254740993 does not fit float64":   failure(pyhost.Eval[float64](ctx, in, "2**53 + 1")),
-		"result[0]: got Python function":          failure(pyhost.Eval[any](ctx, in, "[lambda: 1]")),
-		"lone surrogate":                          failure(pyhost.Eval[string](ctx, in, `'\ud800'`)),
-		"cyclic":                                  failure(pyhost.Eval[any](ctx, in, "loop")),
-		"larger than 1 GiB":                       failure(pyhost.Eval[any](ctx, in, "bomb")),
-		"a key that a Go map":                     failure(pyhost.Eval[map[any]int](ctx, in, "{(1, 2): 3}")),
-		"args[1]: Go type chan int has no Python": failure(pyhost.Call[any](ctx, in, "f", 1, make(chan int))),
+		"result: got Python str, want int":          failure(pyhost.Eval[int](ctx, in, "'1'")),
+		"got Python None, want string":              failure(pyhost.Eval[string](ctx, in, "None")),
+		"got Python float, want int":                failure(pyhost.Eval[int](ctx, in, "1.0")),
+		"got Python bool, want int":                 failure(pyhost.Eval[int](ctx, in, "True")),
+		`result["k"][1]: 256 does not fit uint8`:    failure(pyhost.Eval[map[string][]uint8](ctx, in, "{'k': [1, 256]}")),
+		"9223372036854775808 does not fit int":      failure(pyhost.Eval[int](ctx, in, "2**63")),
+		"9007199254740993 does not fit float64":     failure(pyhost.Eval[float64](ctx, in, "2**53 + 1")),
+		"result[0]: got Python function":            failure(pyhost.Eval[any](ctx, in, "[lambda: 1]")),
+		"lone surrogate":                            failure(pyhost.Eval[string](ctx, in, `'\ud800'`)),
+		"cyclic":                                    failure(pyhost.Eval[any](ctx, in, "loop")),
+		"larger than 1 GiB":                         failure(pyhost.Eval[any](ctx, in, "bomb")),
+		"a key that a Go map":                       failure(pyhost.Eval[map[any]int](ctx, in, "{(1, 2): 3}")),
+		"args[1]: Go type chan<- int has no Python": failure(pyhost.Call[any](ctx, in, "f", 1, make(chan<- int))),
 	} {
 		assert.ErrorIs(t, err, pyhost.ErrConversion, want)
 		assert.ErrorContains(t, err, want)

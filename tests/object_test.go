@@ -78,8 +78,8 @@ func TestObjectAttributesAndCalls(t *testing.T) {
 		_, err = pyhost.Attr[int](ctx, counter, "absent")
 		assert.Equal(t, "AttributeError", exception(t, err).Type)
 		assertRefused(t, map[string]error{
-			"got Python Counter, want int":     failure(pyhost.As[int](ctx, counter)),
-			"convert args[0]: Go type chan in": failure(pyhost.CallMethod[int](ctx, counter, "add", make(chan int))),
+			"got Python Counter, want int":       failure(pyhost.As[int](ctx, counter)),
+			"convert args[0]: Go type chan<- in": failure(pyhost.CallMethod[int](ctx, counter, "add", make(chan<- int))),
 		})
 
 		require.NoError(t, counter.Close())
