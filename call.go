@@ -79,7 +79,9 @@ func build[T any](ctx context.Context, target Target, expression any) (zero T, e
 }
 
 func result[T any](ctx context.Context, target Target, c *threadactor.Call, cargo *codec.Cargo) (T, error) {
-	cargo = codec.Expect[T](cargo)
+	if !codec.Scalar[T]() {
+		cargo = cargo.WithShape(codec.Shape(reflect.TypeFor[T]()))
+	}
 	if err := submit(ctx, target, c, cargo); err != nil {
 		var zero T
 		return zero, err

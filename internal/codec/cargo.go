@@ -61,17 +61,18 @@ var (
 	errForeign   = errors.New("it belongs to another interpreter")
 )
 
-// Expect returns c, or a new Cargo, ready for a result of type T. It stays nil if
-// a T cannot hold a handle.
-func Expect[T any](c *Cargo) *Cargo {
+// Scalar reports whether T is one of the usual results, which need no Shape. It
+// is cheaper than asking for that.
+func Scalar[T any]() bool {
 	switch any((*T)(nil)).(type) {
 	case *int, *float64, *string, *bool:
-		return c
+		return true
 	}
-	return c.WithShape(Shape(reflect.TypeFor[T]()))
+	return false
 }
 
-// WithShape is Expect for the result of Shape or ArgsShape.
+// WithShape returns c, or a new Cargo, with the result of Shape or ArgsShape. It
+// stays nil if that is.
 func (c *Cargo) WithShape(shape []byte) *Cargo {
 	if shape == nil {
 		return c

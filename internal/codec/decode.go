@@ -3,34 +3,14 @@ package codec
 import (
 	"bytes"
 	"encoding"
-	"encoding/binary"
 	"errors"
-	"math"
 	"reflect"
 )
 
 // Decode returns the value in data as a T. It keeps no reference to data.
-func Decode[T any](data []byte) (T, error) { return DecodeResult[T](data, nil) }
+func Decode[T any](data []byte) (T, error) { return decodeAny[T](data, nil) }
 
-// DecodeResult is Decode for a result that has a Cargo, which it settles.
-func DecodeResult[T any](data []byte, cargo *Cargo) (T, error) {
-	var out T
-	if len(data) == headerSize { // scalars, without reflection or allocation
-		word := binary.LittleEndian.Uint64(data[1:])
-		switch p := any(&out).(type) {
-		case *int:
-			if *p = int(word); tag(data[0]) == tagInt && uint64(*p) == word {
-				return out, nil
-			}
-		case *float64:
-			if *p = math.Float64frombits(word); tag(data[0]) == tagFloat {
-				return out, nil
-			}
-		}
-	}
-	return decodeAny[T](data, cargo)
-}
-
+// decodeAny settles cargo.
 func decodeAny[T any](data []byte, cargo *Cargo) (out T, err error) {
 	d, p := newDecoder(data, cargo), planOf(reflect.TypeFor[T]())
 	if p.scalar() && p.form != formString && !p.customIn { // so that out does not escape

@@ -1,6 +1,8 @@
 package codec
 
 import (
+	"encoding/binary"
+	"math"
 	"slices"
 	"sync"
 	"unsafe"
@@ -11,13 +13,28 @@ const largeBuffer = 256 << 10
 
 var largeBuffers sync.Pool // of *[]byte
 
-// TakeResult is DecodeResult for a buffer that nothing else refers to. It takes a
-// large one away, to keep for a later call or to be the result's own memory.
-func TakeResult[T any](buf *[]byte, cargo *Cargo) (T, error) {
-	if cap(*buf) < largeBuffer {
-		return DecodeResult[T](*buf, cargo)
+// TakeResult is Decode for a call's result, whose cargo it settles. Nothing else may
+// refer to the buffer: it takes a large one away, to keep for a later call or to be
+// the result's own memory.
+func TakeResult[T any](buf *[]byte, cargo *Cargo) (out T, err error) {
+	data := *buf
+	if cap(data) >= largeBuffer {
+		return takeLarge[T](buf, cargo)
 	}
-	return takeLarge[T](buf, cargo)
+	if len(data) == headerSize { // the usual scalars, without reflection
+		word := binary.LittleEndian.Uint64(data[1:])
+		switch p := any(&out).(type) {
+		case *int:
+			if *p = int(word); tag(data[0]) == tagInt && uint64(*p) == word {
+				return out, nil
+			}
+		case *float64:
+			if *p = math.Float64frombits(word); tag(data[0]) == tagFloat {
+				return out, nil
+			}
+		}
+	}
+	return decodeAny[T](data, cargo)
 }
 
 func takeLarge[T any](buf *[]byte, cargo *Cargo) (out T, err error) {
@@ -35,7 +52,7 @@ func takeLarge[T any](buf *[]byte, cargo *Cargo) (out T, err error) {
 		}
 	}
 	defer largeBuffers.Put(new(data[:0]))
-	return DecodeResult[T](data, cargo)
+	return decodeAny[T](data, cargo)
 }
 
 // recycled returns an empty buffer of at least size, or nil.
