@@ -52,13 +52,17 @@ func (in *Interpreter) Raise(ctx context.Context, thread uint64, exception strin
 }
 
 func (in *Interpreter) raise(ctx context.Context, thread uint64, exception string) error {
-	return threadactor.Blocking(ctx, func() error { return in.client.Interrupt(ctx, thread, exception) })
+	raise := in.client.Interrupt
+	if child := childOf(in.client); child != nil {
+		raise = child.Raise
+	}
+	return threadactor.Blocking(ctx, func() error { return raise(ctx, thread, exception) })
 }
 
 // Collect runs the garbage collector at the next check of one of the
 // interpreter's threads, after its pending calls, and waits for it.
 func (in *Interpreter) Collect(ctx context.Context) error {
-	if in.rt.bare == nil {
+	if in.rt.bare == nil || childOf(in.client) != nil {
 		_, err := Call[int](ctx, in.collect, "gc:collect")
 		return err
 	}

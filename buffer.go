@@ -167,11 +167,19 @@ func borrow[T Number](ctx context.Context, o *Object, write bool, fn func([]T) e
 	if fn == nil {
 		return errNilFunc
 	}
+	if o != nil && o.ref != nil && childOf(o.ref.client) != nil {
+		return notInProcess("Borrow")
+	}
 	exported, err := onObject[codec.Exported[*Object]](ctx, o, codec.Export{Of: o})
 	if err != nil {
 		return err
 	}
-	defer func() { _ = exported.View.Close() }()
+	defer func() {
+		if o.ref.client.Home().OwnEntry() != nil { // the Python code that called may go on before a sweep
+			_, _ = CallMethod[any](ctx, exported.View, "release")
+		}
+		_ = exported.View.Close()
+	}()
 	return o.ref.client.WhileOpen(ctx, func() error {
 		data, err := codec.Slice[T](exported, write)
 		if err != nil {

@@ -1,6 +1,7 @@
 package pyhost
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"iter"
@@ -28,24 +29,27 @@ type Channel[T any] struct {
 	// item. Unlike a channel of T, they let a coroutine wait without taking anything.
 	taken, filled chan struct{}
 	closed        chan struct{}
+	// An argument may be copied, so all that changes is behind a pointer.
+	*contents[T]
+}
 
+type contents[T any] struct {
 	mu    sync.Mutex
 	items []T
 }
 
 // NewChannel returns a Channel that holds capacity items, and at least one. Any
 // goroutine may call it.
-//
-//go:noinline
 func NewChannel[T any](capacity int) *Channel[T] {
-	// Inlined, it could be on the caller's stack, and an argument from there is copied.
 	capacity = max(capacity, 1)
-	return &Channel[T]{taken: make(chan struct{}, capacity), filled: make(chan struct{}, capacity), closed: make(chan struct{})}
+	return &Channel[T]{make(chan struct{}, capacity), make(chan struct{}, capacity), make(chan struct{}), new(contents[T])}
 }
 
 // Send waits for room until ctx ends. After an error v has not been sent.
-func (c *Channel[T]) Send(ctx context.Context, v T) error {
-	reserved, err := c.await(ctx, c.taken, nil)
+func (c *Channel[T]) Send(ctx context.Context, v T) error { return c.send(ctx, timeout{}, v) }
+
+func (c *Channel[T]) send(ctx context.Context, limit timeout, v T) error {
+	reserved, err := c.await(ctx, limit, c.taken, nil)
 	if err == nil {
 		c.mu.Lock()
 		defer c.mu.Unlock()
@@ -63,8 +67,10 @@ func (c *Channel[T]) Send(ctx context.Context, v T) error {
 }
 
 // Recv waits for an item until ctx ends. After an error it has taken none.
-func (c *Channel[T]) Recv(ctx context.Context) (v T, err error) {
-	if claimed, err := c.await(ctx, nil, c.filled); err != nil {
+func (c *Channel[T]) Recv(ctx context.Context) (T, error) { return c.recv(ctx, timeout{}) }
+
+func (c *Channel[T]) recv(ctx context.Context, limit timeout) (v T, err error) {
+	if claimed, err := c.await(ctx, limit, nil, c.filled); err != nil {
 		if claimed {
 			c.filled <- struct{}{}
 		}
@@ -81,7 +87,12 @@ func (c *Channel[T]) Recv(ctx context.Context) (v T, err error) {
 }
 
 // await puts a token into one channel or takes one from the other, unless c is closed first.
-func (c *Channel[T]) await(ctx context.Context, put, take chan struct{}) (moved bool, err error) {
+func (c *Channel[T]) await(ctx context.Context, limit timeout, put, take chan struct{}) (moved bool, err error) {
+	if err := ctx.Err(); err != nil {
+		return false, err
+	}
+	// An item that was sent after ctx had ended is for somebody else.
+	defer func(ctx context.Context) { err = cmp.Or(err, ctx.Err()) }(ctx)
 	select {
 	case put <- struct{}{}:
 		return true, nil
@@ -91,6 +102,12 @@ func (c *Channel[T]) await(ctx context.Context, put, take chan struct{}) (moved 
 		if c.isClosed() {
 			return false, nil
 		}
+	}
+	if limit.Timeout != nil {
+		const longest = 1e9
+		var cancel func()
+		ctx, cancel = context.WithTimeout(ctx, time.Duration(min(*limit.Timeout, longest)*float64(time.Second)))
+		defer cancel()
 	}
 	err = threadactor.Blocking(ctx, func() error {
 		select {
@@ -160,16 +177,9 @@ func init() {
 
 func (*Channel[T]) itemType() reflect.Type { return reflect.TypeFor[T]() }
 
+// timeout is Python's, in seconds.
 type timeout struct {
 	Timeout *float64 `py:",omitzero"`
-}
-
-func (t timeout) bound(ctx context.Context) (context.Context, func()) {
-	const longest = 1e9
-	if t.Timeout == nil {
-		return ctx, func() {}
-	}
-	return context.WithTimeout(ctx, time.Duration(min(*t.Timeout, longest)*float64(time.Second)))
 }
 
 func (c *Channel[T]) forPython() any {
@@ -181,18 +191,11 @@ func (c *Channel[T]) forPython() any {
 		timeout
 	}
 	send := func(ctx context.Context, args sendArgs) (struct{}, error) {
-		ctx, cancel := args.bound(ctx)
-		defer cancel()
-		return struct{}{}, c.Send(ctx, args.Value)
-	}
-	recv := func(ctx context.Context, args timeout) (T, error) {
-		ctx, cancel := args.bound(ctx)
-		defer cancel()
-		return c.Recv(ctx)
+		return struct{}{}, c.send(ctx, args.timeout, args.Value)
 	}
 	peek := func(put, take chan struct{}) Function {
 		return Async(func(ctx context.Context) error {
-			moved, err := c.await(ctx, put, take)
+			moved, err := c.await(ctx, timeout{}, put, take)
 			if moved && put != nil {
 				<-put
 			} else if moved {
@@ -202,6 +205,6 @@ func (c *Channel[T]) forPython() any {
 		})
 	}
 	return codec.Construct{Function: "pyhost:_channel.Channel", Args: []any{
-		Func(send).named("send"), Func(recv).named("recv"), c.Close, peek(c.taken, nil), peek(nil, c.filled),
+		Func(send).named("send"), Func(c.recv).named("recv"), c.Close, peek(c.taken, nil), peek(nil, c.filled),
 	}}
 }

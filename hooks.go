@@ -92,9 +92,6 @@ func (rt *Runtime) SetOpenCode(ctx context.Context, hook func(path string) (io.R
 	if hook == nil {
 		return errNilFunc
 	}
-	if rt.bare != nil {
-		return engine.ErrNoPython
-	}
 	return rt.client.SetOpenCode(ctx, hook)
 }
 

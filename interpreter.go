@@ -20,6 +20,9 @@ const (
 	// thread. It loads the extensions that refuse a subinterpreter. One
 	// Interpreter at a time has it, and its state lasts as long as the runtime.
 	Main
+	// Process is the main interpreter of a child process. It loads any extension,
+	// and the host survives its crash and can stop its C code.
+	Process
 )
 
 const maxThreads = 1024
@@ -36,6 +39,8 @@ type InterpreterConfig struct {
 	// connections. With more, calls that block overlap.
 	Threads   int
 	Placement Placement
+	// Process is for that placement.
+	Process ProcessConfig
 	// SharedGIL makes a subinterpreter use the main interpreter's GIL instead of
 	// its own, for extensions that cannot do without.
 	SharedGIL bool
@@ -57,14 +62,18 @@ func (rt *Runtime) NewInterpreter(ctx context.Context, cfg InterpreterConfig) (*
 	if cfg.Threads < 0 || cfg.Threads > maxThreads {
 		return nil, fmt.Errorf("pyhost: InterpreterConfig.Threads is %d; want 0 to %d", cfg.Threads, maxThreads)
 	}
-	if cfg.Placement != Subinterpreter && cfg.Placement != Main {
+	if cfg.Placement < Subinterpreter || cfg.Placement > Process {
 		return nil, fmt.Errorf("pyhost: InterpreterConfig.Placement is %d, which is no placement", cfg.Placement)
 	}
 	pending, err := cfg.Pending.withDefaults(rt.pendingConfig)
 	if err != nil {
 		return nil, err
 	}
-	client, err := rt.client.Create(ctx, messages.Create{Main: cfg.Placement == Main, SharedGIL: cfg.SharedGIL})
+	eng, err := rt.childEngine(ctx, cfg)
+	if err != nil {
+		return nil, err
+	}
+	client, err := rt.client.Create(ctx, messages.Create{Main: cfg.Placement == Main, SharedGIL: cfg.SharedGIL, Engine: eng})
 	if err != nil {
 		return nil, err
 	}
@@ -103,7 +112,8 @@ func (in *Interpreter) setUp(ctx context.Context, cfg InterpreterConfig, pending
 }
 
 // ID returns the interpreter's id, the same that Python reports. It is 0 for
-// the main interpreter, and is never reused within a runtime.
+// the main interpreter, and is never reused within a runtime. That of a child
+// process is above 1<<32, and pyhost's own.
 func (in *Interpreter) ID() int64 { return in.client.Home().Native.ID() }
 
 // Exec executes statements in __main__.
@@ -117,12 +127,15 @@ func (in *Interpreter) Exec(ctx context.Context, source string) error { return e
 // Ensure nests, like PyGILState_Ensure. Nested in another interpreter's Ensure,
 // it gives up that GIL until Release.
 func (in *Interpreter) Ensure(ctx context.Context) (*Thread, error) {
+	if childOf(in.client) != nil {
+		return nil, notInProcess("Ensure")
+	}
 	return newThread(in.client.Ensure(ctx))
 }
 
 // promptly runs fn as a thread of the interpreter, without waiting for its calls.
 func (in *Interpreter) promptly(ctx context.Context, fn func(th *Thread) error) error {
-	th, err := in.Ensure(ctx)
+	th, err := newThread(in.client.Ensure(ctx))
 	if err != nil {
 		return err
 	}

@@ -12,6 +12,9 @@ import (
 
 	"github.com/pyhost/pyhost/engine"
 	"github.com/pyhost/pyhost/internal/cpython"
+	"github.com/pyhost/pyhost/internal/process"
+	"github.com/pyhost/pyhost/internal/pyfind"
+	"github.com/pyhost/pyhost/internal/wire"
 	"github.com/pyhost/pyhost/messages"
 	"github.com/pyhost/pyhost/preconfig"
 	"github.com/pyhost/pyhost/runtimeactor"
@@ -26,7 +29,8 @@ const (
 	CPython Engine = iota
 	// Bare runs no Python and needs no cgo. Its threads run Go code, through
 	// [Do] and [Interpreter.Ensure], and call [Thread.Checkpoint] where an eval
-	// loop would. A process may have many runtimes of this kind.
+	// loop would. A process may have many runtimes of this kind, and they can
+	// run Python in the [Process] placement.
 	Bare
 )
 
@@ -62,6 +66,7 @@ type Config struct {
 // interpreters. Any goroutine may use it.
 type Runtime struct {
 	client *runtimeactor.Client
+	family *process.Family
 	bare   *BareConfig // nil under CPython
 
 	preconfig        preconfig.Result
@@ -106,24 +111,30 @@ func New(ctx context.Context, cfg Config) (*Runtime, error) {
 	if rt.preconfig, err = resolvePreconfig(cfg); err != nil {
 		return nil, err
 	}
-	var eng engine.Engine
+	family := &process.Family{Python: cfg.Python, Config: wire.Config{Flags: slices.Clone(cfg.Flags), Preconfig: rt.preconfig.Config, SwitchInterval: interval}}
 	switch cfg.Engine {
 	case CPython:
 		if last := abandoned.Swap(nil); last != nil {
 			_ = last.Close(ctx) // if it is still there, the engine says so
 		}
-		eng, err = cpython.New(ctx, cpython.Config{
-			Python: cfg.Python, Flags: slices.Clone(cfg.Flags), Preconfig: rt.preconfig.Config, SwitchInterval: interval,
-		})
+		if cpython.Available {
+			family.Config.Python, err = pyfind.Find(ctx, cfg.Python)
+		}
+		if err == nil {
+			family.Engine, err = cpython.New(cpython.Config{
+				Python: family.Config.Python, Flags: family.Config.Flags, Preconfig: rt.preconfig.Config, SwitchInterval: interval,
+			})
+		}
 	case Bare:
-		eng, rt.bare = new(engine.Bare), &cfg.Bare
+		family.Engine, rt.bare = new(engine.Bare), &cfg.Bare
 	default:
 		err = fmt.Errorf("pyhost: Config.Engine is %d, which is no engine", cfg.Engine)
 	}
 	if err != nil {
 		return nil, err
 	}
-	rt.client = runtimeactor.Spawn(eng, interval, log)
+	rt.client = runtimeactor.Spawn(family, interval, log)
+	rt.family, family.System = family, rt.client.System
 	if err := rt.openQueues(ctx); err != nil {
 		_ = rt.Close(ctx) // nothing has started
 		return nil, err

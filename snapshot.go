@@ -143,17 +143,11 @@ func (s Snapshot) String() string {
 }
 
 func (t ThreadState) print(b *strings.Builder) {
-	fmt.Fprintf(b, "  Thread %#x, %s", t.ID, t.Role)
-	if t.HoldsGIL {
-		b.WriteString(", holds the GIL")
-	}
-	b.WriteString(" (most recent call last):\n")
-	if t.Partial {
-		b.WriteString("    ...\n")
-	}
+	state := engine.ThreadState{ID: t.ID, HoldsGIL: t.HoldsGIL, Partial: t.Partial}
 	for _, f := range t.Frames {
-		fmt.Fprintf(b, "    File %q, line %d, in %s\n", f.File, f.Line, f.Function)
+		state.Frames = append(state.Frames, engine.Frame(f))
 	}
+	state.Print(b, t.Role)
 }
 
 // DebugOffsets is _Py_DebugOffsets, the table that tells debuggers where things

@@ -3,6 +3,7 @@ package pyhost
 import (
 	"context"
 	"iter"
+	"time"
 
 	"github.com/pyhost/pyhost/internal/codec"
 )
@@ -35,12 +36,12 @@ func Iterate[T any](ctx context.Context, source *Object) iter.Seq2[T, error] {
 			yield(zero, err)
 			return
 		}
-		// Once ctx has ended, it is this that makes Python close the generator.
-		defer func() { _ = stream.Close() }()
 		finished := false
 		defer func() {
-			if !finished {
-				_, _ = CallMethod[Opaque](ctx, stream, "close") // Python prints its failure, as it would for its own loop
+			if finished {
+				_ = stream.Close()
+			} else {
+				closeStream(ctx, stream)
 			}
 		}()
 		for {
@@ -54,4 +55,20 @@ func Iterate[T any](ctx context.Context, source *Object) iter.Seq2[T, error] {
 			}
 		}
 	}
+}
+
+// closeStream runs the generator's finally blocks. Python prints their failure.
+// If ctx has ended nobody waits for them, but they still get its values.
+func closeStream(ctx context.Context, stream *Object) {
+	if _, err := CallMethod[Opaque](ctx, stream, "close"); err == nil || ctx.Err() == nil {
+		_ = stream.Close()
+		return
+	}
+	go func() {
+		defer func() { _ = stream.Close() }()
+		const patience = 10 * time.Second // after which Python closes it, as garbage
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
+		defer cancel()
+		_, _ = CallMethod[Opaque](ctx, stream, "close")
+	}()
 }

@@ -59,6 +59,18 @@ func (g *Gate) EnterCounting(ctx context.Context) (int, error) {
 	return int(most), nil
 }
 
+// EnterBeside accepts a caller even though the gate is shut, unless the last has left.
+func (g *Gate) EnterBeside() bool {
+	late := false
+	for at := g; at != nil; at = at.outer {
+		late = (at.word.Add(1) > shut && at.onEmpty.Load() == nil) || late
+	}
+	if late {
+		g.Leave()
+	}
+	return !late
+}
+
 // EnterN accepts as many of n callers as keep their number within limit, and
 // returns how many that is. It is for a gate that is not an Inner one.
 func (g *Gate) EnterN(ctx context.Context, n, limit int) (int, error) {

@@ -72,6 +72,13 @@ func (s *System) props(a actor.Actor, box actor.Mailbox, opts ...actor.PropsOpti
 	return actor.PropsFromProducer(func() actor.Actor { return a }, opts...)
 }
 
+// Plug enters something that is not a local actor in the registry, until unplug.
+func (s *System) Plug(process actor.Process) (ref Ref, unplug func()) {
+	registry := s.inner.ProcessRegistry
+	pid, _ := registry.Add(process, registry.NextId())
+	return refOf(s.inner, pid), func() { registry.Remove(pid) }
+}
+
 // Wait returns once the pinned goroutines of a stopped actor tree have ended.
 func (s *System) Wait() { s.pinned.Wait() }
 

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -56,7 +57,7 @@ func (*Bare) NativeLock() bool { return false }
 func (*Bare) OSThread() uint64 { return 0 }
 
 // Listen implements Engine. The host sees every event anyway.
-func (*Bare) Listen(int64, []string) {}
+func (*Bare) Listen(context.Context, int64, []string) error { return nil }
 
 // Inspect implements Engine.
 func (b *Bare) Inspect() ([]InterpreterState, error) {

@@ -5,6 +5,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"time"
 )
 
@@ -28,9 +29,9 @@ type Engine interface {
 	// OSThread numbers the calling OS thread. A thread state may be reused
 	// wherever the number is the same.
 	OSThread() uint64
-	// Listen makes Host.Audit receive the named events, or with no names all, of
-	// one interpreter or of EveryInterpreter. It needs no locked OS thread.
-	Listen(interpreter int64, events []string)
+	// Listen makes the Host receive the named events of one interpreter, or of
+	// EveryInterpreter. It needs no locked OS thread.
+	Listen(ctx context.Context, interpreter int64, events []string) error
 	// Inspect describes the interpreters, newest first. It takes no GIL, and
 	// needs no locked OS thread.
 	Inspect() ([]InterpreterState, error)
@@ -48,6 +49,21 @@ type Interpreter interface {
 	// Poke makes running code call Poll on its thread's Breaker soon: that of
 	// the main thread, or of any.
 	Poke(mainThread bool)
+}
+
+// Freezer is an Interpreter that holding its native lock does not stop. Any
+// goroutine may use it.
+type Freezer interface {
+	// Freeze returns once nothing runs, or life has ended.
+	Freeze(life context.Context) (thaw func())
+}
+
+// FlushFailure is RunExitHooks's error for why flushing failed, if it did. Any goroutine may call it.
+func FlushFailure(interpreter int64, why string) error {
+	if why == "" {
+		return nil
+	}
+	return fmt.Errorf("pyhost: flushing the output of interpreter %d: %s", interpreter, why)
 }
 
 // Thread is one thread state. Only its OS thread may use it, except for ID,
@@ -108,6 +124,12 @@ type Breaker interface {
 	// request's, or else idle's, if that is not nil. returned is false during runtime.Goexit.
 	BeginCall(idle context.Context) context.Context
 	EndCall(returned bool)
+	// Context ends when the thread's work is to, and InPass reports whether that
+	// is a pending call. They are for the thread itself.
+	Context() context.Context
+	InPass() bool
+	// Fail fails the interpreter. Any goroutine may call it.
+	Fail(cause error)
 	// Adopt returns the Breaker for one callback on a thread that guest code
 	// started in the same interpreter.
 	Adopt(native Thread) Breaker

@@ -14,6 +14,15 @@ type Callback func(entry any) error
 // EveryInterpreter stands for an interpreter's id where all are meant.
 const EveryInterpreter int64 = -1
 
+// Two names for Listen that no audit event has.
+const (
+	EveryEvent    = ""
+	OpenCodeEvent = "\x00open_code"
+)
+
+// ErrNoReader is the answer to an OpenCode that gives none. Any goroutine may use it.
+var ErrNoReader = errors.New("pyhost: the open_code hook returned neither a reader nor an error")
+
 // Host receives the runtime's events. The engine calls it on the thread where
 // they happen, with the GIL held.
 type Host interface {

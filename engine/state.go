@@ -1,5 +1,10 @@
 package engine
 
+import (
+	"fmt"
+	"strings"
+)
+
 // Frame is one call in a stack. It is a plain value.
 type Frame struct {
 	File     string
@@ -27,4 +32,22 @@ type ThreadState struct {
 	Handling []string
 	// Partial is set if outer frames are missing.
 	Partial bool
+}
+
+// Print writes the thread's stack as Python prints one, under a heading.
+func (t ThreadState) Print(b *strings.Builder, role string) {
+	fmt.Fprintf(b, "  Thread %#x", t.ID)
+	if role != "" {
+		b.WriteString(", " + role)
+	}
+	if t.HoldsGIL {
+		b.WriteString(", holds the GIL")
+	}
+	b.WriteString(" (most recent call last):\n")
+	if t.Partial {
+		b.WriteString("    ...\n")
+	}
+	for _, f := range t.Frames {
+		fmt.Fprintf(b, "    File %q, line %d, in %s\n", f.File, f.Line, f.Function)
+	}
 }

@@ -55,7 +55,7 @@ func (g *gil) receive(msg any) bool {
 		g.overdue = !g.dueAt.IsZero() && !time.Now().Before(g.dueAt)
 	case messages.Vacant:
 		g.probing = false
-		if g.paused() && !g.guestOnDeck() {
+		if g.paused() && !g.guestOnDeck() && !msg.Running {
 			g.pause.scoutHeld = msg.Seen
 			break
 		}

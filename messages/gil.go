@@ -52,5 +52,9 @@ type (
 	Probe struct{}
 	// Vacant says that the scout has the native lock. It keeps it until Seen,
 	// so whoever takes it next finds Drop already rung.
-	Vacant struct{ Seen chan<- struct{} }
+	Vacant struct {
+		Seen chan<- struct{}
+		// Running is set if that has not stopped the interpreter's threads.
+		Running bool
+	}
 )

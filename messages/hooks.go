@@ -28,7 +28,9 @@ type AuditHook struct {
 	Interpreter int64
 	// Events is empty for a hook that wants all.
 	Events []string
-	Func   func(entry any, interpreter int64, event string, args []any) error
+	// Reentrant hooks also see the events that they cause.
+	Reentrant bool
+	Func      func(entry any, interpreter int64, event string, args []any) error
 }
 
 // Hooks is a runtime's hooks at one time.

@@ -40,7 +40,9 @@ type (
 	// Create asks for a new interpreter, or with Main for the use of the main one.
 	Create struct {
 		Main, SharedGIL bool
-		Reply           chan Created
+		// Engine, if set, makes it instead of the runtime's.
+		Engine engine.Engine
+		Reply  chan Created
 	}
 	// Created answers Create with the interpreter's client, before it is Open.
 	Created struct {

@@ -44,7 +44,11 @@ func dispatch(hooks, done *messages.Hooks, entry any, interpreter int64, event s
 				continue
 			}
 			// A hook that calls back would otherwise recurse on its own events.
-			err := threadactor.Once(hook, func() error {
+			var key any = hook
+			if hook.Reentrant {
+				key = new(int)
+			}
+			err := threadactor.Once(key, func() error {
 				if !converted {
 					args, converted = convert(), true
 				}
@@ -60,15 +64,19 @@ func dispatch(hooks, done *messages.Hooks, entry any, interpreter int64, event s
 
 // AddAuditHook appends hook, unless one of the present hooks vetoes it.
 func (c *Client) AddAuditHook(ctx context.Context, hook *messages.AuditHook) error {
-	return c.setHooks(ctx, messages.SetHooks{Audit: hook}, hook.Interpreter, "sys.addaudithook")
+	wanted := hook.Events
+	if len(wanted) == 0 {
+		wanted = []string{engine.EveryEvent}
+	}
+	return c.setHooks(ctx, messages.SetHooks{Audit: hook}, hook.Interpreter, "sys.addaudithook", wanted)
 }
 
 // SetOpenCode sets the open_code hook, unless there is one or an audit hook vetoes it.
 func (c *Client) SetOpenCode(ctx context.Context, hook engine.OpenCode) error {
-	return c.setHooks(ctx, messages.SetHooks{OpenCode: hook}, engine.EveryInterpreter, "setopencodehook")
+	return c.setHooks(ctx, messages.SetHooks{OpenCode: hook}, engine.EveryInterpreter, "setopencodehook", []string{engine.OpenCodeEvent})
 }
 
-func (c *Client) setHooks(ctx context.Context, req messages.SetHooks, interpreter int64, event string) error {
+func (c *Client) setHooks(ctx context.Context, req messages.SetHooks, interpreter int64, event string, wanted []string) error {
 	req.Reply = make(chan error, 1)
 	for {
 		if err := messages.Over(ctx, c.life); err != nil {
@@ -78,11 +86,10 @@ func (c *Client) setHooks(ctx context.Context, req messages.SetHooks, interprete
 		if err := dispatch(present, req.Seen, nil, interpreter, event, func() []any { return nil }); err != nil {
 			return fmt.Errorf("pyhost: an audit hook vetoed %s: %w", event, err)
 		}
-		if req.Seen = present; req.Audit != nil {
-			// Under tracemalloc, the first needs the main GIL.
-			if err := threadactor.Blocking(ctx, func() error { c.engine.Listen(interpreter, req.Audit.Events); return nil }); err != nil {
-				return err
-			}
+		req.Seen = present
+		// Under tracemalloc, the first needs the main GIL.
+		if err := threadactor.Blocking(ctx, func() error { return c.engine.Listen(ctx, interpreter, wanted) }); err != nil {
+			return err
 		}
 		if err := c.ask(ctx, req, req.Reply); !errors.Is(err, messages.ErrStale) {
 			return err

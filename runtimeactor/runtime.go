@@ -15,6 +15,7 @@ import (
 	"github.com/pyhost/pyhost/engine"
 	"github.com/pyhost/pyhost/interpactor"
 	"github.com/pyhost/pyhost/messages"
+	"github.com/pyhost/pyhost/threadactor"
 )
 
 var errMainInUse = errors.New("pyhost: the Main placement is in use; there is one main interpreter, so close its holder first")
@@ -58,7 +59,7 @@ type runtime struct {
 func (r *runtime) Receive(ctx actor.Context) {
 	switch msg := ctx.Message().(type) {
 	case *actor.Started:
-		r.main = r.spawn(ctx, r.boot(actors.Self(ctx), r.goAhead), nil)
+		r.main = r.spawn(ctx, r.engine, r.boot(actors.Self(ctx), r.goAhead), nil)
 		r.client.Main = r.main.client
 	case messages.Create:
 		client, err := r.create(ctx, msg)
@@ -105,8 +106,12 @@ func (r *runtime) create(ctx actor.Context, req messages.Create) (*interpactor.C
 	if req.SharedGIL {
 		shareWith = r.main.client
 	}
-	m := r.spawn(ctx, func(b engine.Breaker) (engine.Thread, error) {
-		return r.engine.NewInterpreter(req.SharedGIL, b)
+	eng := req.Engine
+	if eng == nil {
+		eng = r.engine
+	}
+	m := r.spawn(ctx, eng, func(b engine.Breaker) (engine.Thread, error) {
+		return eng.NewInterpreter(req.SharedGIL, b)
 	}, shareWith)
 	r.subs = append(r.subs, m)
 	for token := range r.pauses {
@@ -115,10 +120,10 @@ func (r *runtime) create(ctx actor.Context, req messages.Create) (*interpactor.C
 	return m.client, nil
 }
 
-func (r *runtime) spawn(ctx actor.Context, create func(engine.Breaker) (engine.Thread, error), shareWith *interpactor.Client) *member {
+func (r *runtime) spawn(ctx actor.Context, eng engine.Engine, create threadactor.Create, shareWith *interpactor.Client) *member {
 	m := &member{client: interpactor.Spawn(ctx, interpactor.Config{
 		System:         r.client.System,
-		Engine:         r.engine,
+		Engine:         eng,
 		Life:           r.client.life,
 		SwitchInterval: r.interval,
 		Create:         create,

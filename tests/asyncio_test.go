@@ -61,7 +61,7 @@ func TestContextCancelsTheTask(t *testing.T) {
 	ctx, in := hostWith(t, map[string]any{
 		"started": func() { started <- struct{}{} }, "ended": func(how string) { ended <- how },
 		"wait":       func(ctx context.Context) error { <-ctx.Done(); return ctx.Err() },
-		"wait_later": pyhost.Async(func(ctx context.Context) { <-ctx.Done() }),
+		"wait_later": pyhost.Async(func(ctx context.Context) error { <-ctx.Done(); return ctx.Err() }),
 	}, `
 import asyncio, time
 async def waiting(): await asyncio.sleep(1000)
@@ -86,7 +86,7 @@ async def run(name):
 	require.NoError(t, <-bystander)
 	bystander = async(func() error { _, err := pyhost.Call[bool](ctx, in, "over.wait"); return err })
 	for name, want := range map[string]string{
-		"waiting": "CancelledError", "stubborn": "CancelledError", "awaiting_go": "CancelledError",
+		"waiting": "CancelledError", "stubborn": "CancelledError", "awaiting_go": "Cancelled",
 		"spinning": "Cancelled", "sleeping": "Cancelled", "in_go": "Cancelled", "spinning_child": "Cancelled",
 	} {
 		running, cancel := context.WithCancel(ctx)

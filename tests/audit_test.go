@@ -209,7 +209,7 @@ func TestNoEventMissesANewHook(t *testing.T) {
 	// ctypes.PyDLL keeps the GIL, so nothing can get into this interpreter.
 	stuck := open(t, rt, pyhost.InterpreterConfig{Setup: "import ctypes, sys; libc = ctypes.PyDLL(None); byte = ctypes.create_string_buffer(1)"})
 	done := async(func() error {
-		return stuck.Exec(ctx, fmt.Sprintf("libc.write(%d, byte, 1); libc.read(%d, byte, 1); sys.audit('app')", started.w.Fd(), blocker.r.Fd()))
+		return stuck.Exec(ctx, fmt.Sprintf("libc.write(%s, byte, 1); libc.read(%s, byte, 1); sys.audit('app')", pyFD(started.w, os.O_WRONLY), pyFD(blocker.r, os.O_RDONLY)))
 	})
 	started.wait()
 	var seen atomic.Int32
@@ -233,11 +233,8 @@ func TestHookCallsBack(t *testing.T) {
 				return err
 			}
 		}
-		th, err := other.Ensure(ctx)
-		if err != nil {
-			return err
-		}
-		return errors.Join(th.Exec(ctx, "pass"), th.Release(), e.Thread.Checkpoint(ctx), e.Thread.AllowThreads(ctx, func() error { return nil }))
+		err := asThread(ctx, other, func(th *pyhost.Thread) error { return th.Exec(ctx, "pass") })
+		return errors.Join(err, e.Thread.Checkpoint(ctx), e.Thread.AllowThreads(ctx, func() error { return nil }))
 	}, "app"))
 	const source = `
 sys.audit('app')
@@ -248,13 +245,7 @@ with ThreadPoolExecutor(3) as pool:
 	var group errgroup.Group
 	for range 3 {
 		group.Go(func() error { return in.Exec(ctx, source) })
-		group.Go(func() error {
-			th, err := in.Ensure(ctx)
-			if err != nil {
-				return err
-			}
-			return errors.Join(th.Exec(ctx, source), th.Release())
-		})
+		group.Go(func() error { return asThread(ctx, in, func(th *pyhost.Thread) error { return th.Exec(ctx, source) }) })
 	}
 	require.NoError(t, group.Wait())
 	assert.EqualValues(t, 6*10, calls.Load())
@@ -325,7 +316,7 @@ func TestExitHooksRunInCPythonsOrder(t *testing.T) {
 import atexit, os, sys
 sys.unraisablehook = lambda report: None
 for word in b'1', b'2', b'3':
-    atexit.register(os.write, %d, %q.encode() + word + b' ')
+    atexit.register(os.write, %s, %q.encode() + word + b' ')
     atexit.register(sys.exit, 5)
 `
 	ctx, rt := startUnclosed(t, pyhost.Config{})
@@ -339,7 +330,7 @@ for word in b'1', b'2', b'3':
 		require.NoError(t, in.AtExit(ctx, func(th *pyhost.Thread) error {
 			return th.Exec(ctx, log.pySend(fmt.Sprintf("go-%s-%v ", name, rt.Phase())))
 		}))
-		require.NoError(t, in.Exec(ctx, fmt.Sprintf(script, log.w.Fd(), name)))
+		require.NoError(t, in.Exec(ctx, fmt.Sprintf(script, pyFD(log.w, os.O_WRONLY), name)))
 		require.NoError(t, in.AtExit(ctx, func(*pyhost.Thread) error { say("panic"); panic("in " + name) }))
 	}
 	err := rt.Close(ctx)
@@ -349,7 +340,7 @@ for word in b'1', b'2', b'3':
 	}
 	require.NoError(t, log.w.Close())
 	got, _ := io.ReadAll(log.r)
-	pythons := func(name string) string { return plainPython(t, fmt.Sprintf(script, 1, name)) }
+	pythons := func(name string) string { return plainPython(t, fmt.Sprintf(script, "1", name)) }
 	assert.Equal(t, pythons("main")+pythons("sub")+"panic go-sub-initialized panic go-main-finalizing runtime2 runtime1 ", string(got))
 	assert.ErrorIs(t, rt.AtExit(ctx, func() error { return nil }), pyhost.ErrClosed)
 }

@@ -108,13 +108,7 @@ def work(seconds):
 	var group errgroup.Group
 	for range 2 {
 		group.Go(func() error { return race(in) })
-		group.Go(func() error {
-			th, err := in.Ensure(ctx)
-			if err != nil {
-				return err
-			}
-			return errors.Join(race(th), th.Release())
-		})
+		group.Go(func() error { return asThread(ctx, in, func(th *pyhost.Thread) error { return race(th) }) })
 	}
 	require.NoError(t, group.Wait())
 }

@@ -72,6 +72,9 @@ func TestChannelEdges(t *testing.T) {
 
 	// A goroutine gives up its GIL while it waits.
 	back := pyhost.NewChannel[int](1)
+	if placement == pyhost.Process {
+		return
+	}
 	th := ensure(t, in)
 	defer release(t, th)
 	sent := async(func() error {

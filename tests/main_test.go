@@ -3,6 +3,7 @@ package tests
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -19,6 +20,9 @@ import (
 )
 
 var python pyfind.Python
+
+// placement is where open puts an interpreter that does not say. TestEveryPlacement changes it.
+var placement pyhost.Placement
 
 func TestMain(m *testing.M) {
 	var err error
@@ -63,6 +67,13 @@ func start(t *testing.T, cfg pyhost.Config) (context.Context, *pyhost.Runtime) {
 
 func open(t *testing.T, rt *pyhost.Runtime, cfg pyhost.InterpreterConfig) *pyhost.Interpreter {
 	t.Helper()
+	if cfg.Placement == pyhost.Subinterpreter && !cfg.SharedGIL && rt.Engine() == pyhost.CPython {
+		all, err := rt.Interpreters(patiently(t))
+		require.NoError(t, err)
+		if placement != pyhost.Main || len(all) == 0 {
+			cfg.Placement = placement
+		}
+	}
 	in, err := rt.NewInterpreter(patiently(t), cfg)
 	require.NoError(t, err)
 	return in
@@ -88,10 +99,20 @@ func onBothEngines(t *testing.T, test func(t *testing.T, ctx context.Context, rt
 func onBothTargets(t *testing.T, in *pyhost.Interpreter, test func(t *testing.T, target pyhost.Target)) {
 	t.Run("interpreter", func(t *testing.T) { test(t, in) })
 	t.Run("thread", func(t *testing.T) {
-		th := ensure(t, in)
-		defer release(t, th)
-		test(t, th)
+		require.NoError(t, asThread(patiently(t), in, func(th *pyhost.Thread) error { test(t, th); return nil }))
 	})
+}
+
+// asThread uses Ensure where there is one.
+func asThread(ctx context.Context, in *pyhost.Interpreter, fn func(th *pyhost.Thread) error) (err error) {
+	th, err := in.Ensure(ctx)
+	if errors.Is(err, errors.ErrUnsupported) {
+		return pyhost.Do(ctx, in, fn)
+	} else if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, th.Release()) }()
+	return fn(th)
 }
 
 func ensure(t *testing.T, in *pyhost.Interpreter) *pyhost.Thread {
@@ -152,16 +173,26 @@ func newPipe(t *testing.T) pipe {
 
 // pySend is a Python expression that sends text.
 func (p pipe) pySend(text string) string {
-	return fmt.Sprintf("__import__('os').write(%d, b%q)", p.w.Fd(), text)
+	return fmt.Sprintf("__import__('os').write(%s, b%q)", pyFD(p.w, os.O_WRONLY), text)
+}
+
+// pyFD is a Python expression for f's descriptor. A child has to open its own.
+func pyFD(f *os.File, mode int) string {
+	if placement == pyhost.Process {
+		return fmt.Sprintf("__import__('os').open('/proc/%d/fd/%d', %d)", os.Getpid(), f.Fd(), mode)
+	}
+	return fmt.Sprint(f.Fd())
 }
 
 // pyWait is a Python expression that blocks in C until send.
-func (p pipe) pyWait() string { return fmt.Sprintf("__import__('os').read(%d, 1)", p.r.Fd()) }
+func (p pipe) pyWait() string {
+	return fmt.Sprintf("__import__('os').read(%s, 1)", pyFD(p.r, os.O_RDONLY))
+}
 
 // pySendThenWait runs no bytecode between the two, so nothing can be raised there.
 func (p pipe) pySendThenWait(blocker pipe) string {
-	return fmt.Sprintf("list(map(__import__('operator').call, [__import__('os').write, __import__('os').read], [%d, %d], [b'.', 1]))",
-		p.w.Fd(), blocker.r.Fd())
+	return fmt.Sprintf("list(map(__import__('operator').call, [__import__('os').write, __import__('os').read], [%s, %s], [b'.', 1]))",
+		pyFD(p.w, os.O_WRONLY), pyFD(blocker.r, os.O_RDONLY))
 }
 
 func (p pipe) send() { _, _ = p.w.WriteString(".") }

@@ -173,13 +173,7 @@ def everywhere():
 	}
 	for range 4 {
 		group.Go(func() error { return check(in) })
-		group.Go(func() error {
-			th, err := in.Ensure(ctx)
-			if err != nil {
-				return err
-			}
-			return errors.Join(check(th), th.Release())
-		})
+		group.Go(func() error { return asThread(ctx, in, func(th *pyhost.Thread) error { return check(th) }) })
 	}
 	require.NoError(t, group.Wait())
 

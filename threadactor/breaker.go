@@ -40,9 +40,11 @@ type work struct {
 	// code that runs is the engine's own.
 	under *Entry
 
-	// merged is the running request's context for Go functions, once one is called.
-	merged    context.Context
-	endMerged func()
+	// joined is the running request's Context, once that is asked for.
+	joined context.Context
+	// outer is the Context of the request that is set aside, which covers the first outerScopes scopes.
+	outer       context.Context
+	outerScopes int
 }
 
 // Ring implements messages.Thread. It is for the interpreter actor alone, which
@@ -130,9 +132,8 @@ func (t *Thread) endRequest(err error) error {
 	b := &t.breaker
 	ctx := b.running
 	b.running = nil
-	if b.merged != nil {
-		b.endMerged()
-		b.merged, b.endMerged = nil, nil
+	if b.joined != nil {
+		b.joined = nil
 	}
 	if !b.raised {
 		return err

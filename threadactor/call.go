@@ -18,7 +18,8 @@ type Call struct {
 	reply actors.Slot
 	small [32]byte
 	messages.Call
-	_ [40]byte // makes it 256 bytes, so no two share a cache line
+	noWait bool
+	_      [39]byte // makes it 256 bytes, so no two share a cache line
 }
 
 func newCall() *Call {
@@ -60,7 +61,8 @@ func (h *Home) Submit(ctx context.Context, gate *actors.Gate, queue *actors.Queu
 
 func (h *Home) submit(ctx context.Context, gate *actors.Gate, queue *actors.Queue, c *Call) error {
 	inside, err := gate.EnterCounting(ctx)
-	if err != nil {
+	// A closing interpreter still serves what its accepted calls depend on.
+	if err != nil && (HomeOf(ctx) != h || messages.Over(ctx, gate.Life) != nil || !gate.EnterBeside()) {
 		return err
 	}
 	defer gate.Leave()

@@ -3,6 +3,7 @@ package threadactor
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/pyhost/pyhost/engine"
@@ -10,6 +11,15 @@ import (
 )
 
 var errSealed = messages.NotRun(errors.New("pyhost: Go code that Python has called cannot call or wait for an interpreter while its own is starting, is ending, or is not pyhost's"))
+
+// maxNesting bounds how deeply Go and Python call each other. Each level makes
+// the exception of a runaway recursion again.
+const maxNesting = 128
+
+var errTooDeep = &engine.Exception{
+	Class: "RecursionError", Message: "Go and Python call each other too deeply",
+	Err: messages.NotRun(fmt.Errorf("pyhost: Go and Python call each other more than %d levels deep", maxNesting)),
+}
 
 // Adopt implements engine.Breaker.
 func (t *Thread) Adopt(native engine.Thread) engine.Breaker {
@@ -42,18 +52,20 @@ func (t *Thread) BeginCall(idle context.Context) context.Context {
 		e = new(Entry)
 	}
 	t.beginCallback(e).allowing, t.held = 1, false
-	b := &t.breaker
-	switch {
-	case b.merged != nil:
-	case b.running != nil:
-		b.merged, b.endMerged = t.mergeContexts()
-	case idle != nil:
-		return context.WithValue(idle, homeKey{}, t.home)
-	default:
-		return context.WithValue(t.home.Life, homeKey{}, t.home)
+	if t.breaker.running != nil {
+		return t.Context()
 	}
-	return b.merged
+	if idle == nil {
+		idle = t.home.Life
+	}
+	return context.WithValue(idle, homeKey{}, t.home)
 }
+
+// InPass implements engine.Breaker.
+func (t *Thread) InPass() bool { return t.inPass }
+
+// Fail implements engine.Breaker.
+func (t *Thread) Fail(cause error) { t.home.Actor.Send(messages.Failed{Cause: cause}) }
 
 // EndCall implements engine.Breaker.
 func (t *Thread) EndCall(returned bool) {
@@ -81,35 +93,15 @@ func (t *Thread) endCallback(returned bool) *Entry {
 	return e
 }
 
-type homeKey struct{}
-
-// HomeOf returns the interpreter that gave a Go function ctx, or nil. Any
-// goroutine may call it.
-func HomeOf(ctx context.Context) *Home {
-	home, _ := ctx.Value(homeKey{}).(*Home)
-	return home
-}
-
-// mergeContexts returns a context that ends with anything that cancels the running request.
-func (t *Thread) mergeContexts() (context.Context, func()) {
-	ctx, cancel := context.WithCancelCause(context.WithValue(t.breaker.running, homeKey{}, t.home))
-	var stops []func() bool
-	for _, other := range append(slices.Clip(t.breaker.scopes), t.life) {
-		stops = append(stops, context.AfterFunc(other, func() { cancel(context.Cause(other)) }))
-	}
-	return ctx, func() {
-		for _, stop := range stops {
-			stop()
-		}
-		cancel(nil)
-	}
-}
-
 // aside runs fn, with the GIL held, inside a callback of the running request.
 // Cancelling that request cancels fn, but not the reverse.
 func (t *Thread) aside(fn func() error) error {
+	within := t.Context()
 	outer := t.breaker.work
-	t.breaker.work = work{under: t.callback, scopes: append(slices.Clip(outer.scopes), outer.running)}
+	if len(outer.scopes) >= maxNesting {
+		return errTooDeep
+	}
+	t.breaker.work = work{under: t.callback, scopes: append(slices.Clip(outer.scopes), outer.running), outer: within, outerScopes: len(outer.scopes) + 1}
 	t.breaker.rung.Store(true) // so that fn looks at the scopes
 	defer func() {
 		t.stopWatch()

@@ -3,6 +3,7 @@ package threadactor
 import (
 	"context"
 
+	"github.com/pyhost/pyhost/actors"
 	"github.com/pyhost/pyhost/engine"
 	"github.com/pyhost/pyhost/messages"
 )
@@ -19,30 +20,24 @@ func (*suspended) Error() string { return "the request goes on in an event loop"
 // where no cancellation can interrupt that.
 func (t *Thread) suspend(co engine.Coroutine) error {
 	cause := t.cancelled(t.breaker.running)
-	ctx, cancel := t.mergeContexts()
+	s := &suspended{t.Context(), make(chan error, 1)}
 	_ = t.endRequest(nil) // it passes on no error
 	if cause != nil {
-		cancel()
 		co.Discard()
 		return messages.MayHaveRun(cause)
 	}
-	s := &suspended{ctx, make(chan error, 1)}
+	ctx, over := newTaskContext(s.ctx)
 	err := co.Start(ctx, func(err error) {
-		if err != nil && ctx.Err() != nil {
-			err = s.gaveUp()
+		if over(); err != nil && s.ctx.Err() != nil {
+			err = messages.MayHaveRun(messages.Over(s.ctx, context.Background()))
 		}
 		s.done <- err
-		cancel()
 	})
 	if err != nil {
-		cancel()
+		over()
 		return err
 	}
 	return s
-}
-
-func (s *suspended) gaveUp() error {
-	return messages.MayHaveRun(messages.Over(s.ctx, context.Background()))
 }
 
 // outcome waits if err says that the request goes on.
@@ -51,11 +46,9 @@ func outcome(err error) error {
 	if !ok {
 		return err
 	}
-	<-s.ctx.Done() // which follows the answer too
-	select {
-	case err := <-s.done:
-		return err
-	default:
-		return s.gaveUp()
+	err, left := actors.Await(s.ctx, context.Background(), s.done)
+	if left != nil {
+		return messages.MayHaveRun(left)
 	}
+	return err
 }

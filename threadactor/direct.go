@@ -43,7 +43,7 @@ func (e *Entry) Run(ctx context.Context, c *Call) error {
 	t.watch(ctx)
 	err := t.execute(ctx, &c.Call)
 	if err != nil {
-		if s, ok := err.(*suspended); ok { //nolint:errorlint // it is never wrapped
+		if s, ok := err.(*suspended); ok && !c.noWait { //nolint:errorlint // it is never wrapped
 			return e.AllowThreads(ctx, func() error { return outcome(s) })
 		}
 	}
@@ -54,6 +54,18 @@ func (e *Entry) Run(ctx context.Context, c *Call) error {
 		return messages.MayHaveRun(lost)
 	}
 	return err
+}
+
+// Start is Run, except that it returns where a coroutine's outcome will come,
+// once its task has really ended.
+func (e *Entry) Start(ctx context.Context, c *Call) (later <-chan error, err error) {
+	c.noWait = true
+	err = e.Run(ctx, c)
+	c.noWait = false
+	if s, ok := err.(*suspended); ok { //nolint:errorlint // it is never wrapped
+		return s.done, nil
+	}
+	return nil, err
 }
 
 // withGIL calls fn with e's thread, which does not hold its GIL, holding it.

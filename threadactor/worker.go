@@ -211,9 +211,14 @@ func (w *worker) turnOver() bool {
 
 // probe waits for the native lock outside the queue, and runs nothing under it.
 func (w *worker) probe() {
+	freezer, running := w.home.Native.(engine.Freezer)
+	if running && w.home.GIL.Bell.Load() == messages.Stop {
+		defer freezer.Freeze(w.home.Life)()
+		running = false
+	}
 	w.native.Attach()
 	defer w.native.Detach()
 	seen := make(chan struct{}, 1)
-	w.home.GIL.Actor.Send(messages.Vacant{Seen: seen})
+	w.home.GIL.Actor.Send(messages.Vacant{Seen: seen, Running: running})
 	_, _ = actors.Await(context.Background(), w.home.Life, seen) // if the actor failed, there is nobody to wait for
 }

@@ -27,7 +27,7 @@ type runOptions struct {
 	pythonFlags  []string
 }
 
-var placements = map[string]pyhost.Placement{"sub": pyhost.Subinterpreter, "main": pyhost.Main}
+var placements = map[string]pyhost.Placement{"sub": pyhost.Subinterpreter, "main": pyhost.Main, "process": pyhost.Process}
 
 func (o *runOptions) flagSet() *pflag.FlagSet {
 	flags := pflag.NewFlagSet("run", pflag.ContinueOnError)
@@ -35,7 +35,7 @@ func (o *runOptions) flagSet() *pflag.FlagSet {
 	flags.SetInterspersed(false)
 	flags.SortFlags = false
 	flags.IntVar(&o.interpreters, "interpreters", 1, "run the program once in each of `N` interpreters, in parallel")
-	flags.StringVar(&o.in, "in", "sub", "where to run it: sub or main")
+	flags.StringVar(&o.in, "in", "sub", "where to run it: sub, main or process")
 	flags.DurationVar(&o.timeout, "timeout", 0, "cancel the program after this long, and exit with status 124")
 	flags.StringVar(&o.python, "python", "", "use the executable or venv at `PATH`")
 	for _, f := range [][3]string{{"code", "c", "run `CODE`"}, {"module", "m", "run `MODULE` as a script"}} {
@@ -99,7 +99,7 @@ func (o *runOptions) validate() error {
 	_, known := placements[o.in]
 	switch {
 	case !known:
-		return fmt.Errorf("--in is %q; want sub or main", o.in)
+		return fmt.Errorf("--in is %q; want sub, main or process", o.in)
 	case o.interpreters < 1 || o.interpreters > maxInterpreters:
 		return fmt.Errorf("--interpreters is %d; want 1 to %d", o.interpreters, maxInterpreters)
 	case o.interpreters > 1 && o.in == "main":

@@ -3,6 +3,7 @@ package codec
 import (
 	"errors"
 	"reflect"
+	"sync"
 	"sync/atomic"
 )
 
@@ -40,6 +41,8 @@ type Cargo struct {
 	Shape []byte
 	// Via is for the Adopt functions.
 	Via any
+	// Lends is set if the buffer has a Loan.
+	Lends bool
 
 	state    atomic.Uint32
 	owner    Owner
@@ -84,6 +87,20 @@ func (c *Cargo) WithShape(shape []byte) *Cargo {
 	return c
 }
 
+// Received returns the Cargo of arguments that an interpreter has flattened with
+// shape. It is nil if that is.
+func Received(from Owner, shape, args []byte) (c *Cargo) {
+	if c = c.WithShape(shape); c != nil {
+		_ = c.Claim(from) // nobody else has it
+		c.Deliver(args)
+	}
+	return c
+}
+
+// Holding returns the Cargo of a buffer that another process has encoded. done is
+// called once it is built, or abandoned.
+func Holding(done func()) *Cargo { return &Cargo{holds: []func(){done}} }
+
 func (c *Cargo) hold(done func()) {
 	if done != nil {
 		c.holds = append(c.holds, done)
@@ -120,15 +137,23 @@ func (c *Cargo) Claim(by Owner) error {
 }
 
 // Unload lets go of what the buffer needed. built counts the Constructs with a
-// Release that gave a result.
+// Release that gave a result, which may be another process's.
 func (c *Cargo) Unload(built int) {
-	for _, release := range c.releases[built:] {
+	for _, release := range c.releases[min(built, len(c.releases)):] {
 		release()
 	}
 	for _, done := range c.holds {
 		done()
 	}
 	c.releases, c.holds = nil, nil
+}
+
+// TakeHolds spares Unload what the buffer holds, and returns the function that
+// lets go of that instead. Any goroutine may call it, also again.
+func (c *Cargo) TakeHolds() (letGo func()) {
+	held := Cargo{holds: c.holds}
+	c.holds = nil
+	return sync.OnceFunc(func() { held.Unload(0) })
 }
 
 // Deliver takes charge of the handles in a result.

@@ -10,6 +10,12 @@ import (
 // Decode returns the value in data as a T. It keeps no reference to data.
 func Decode[T any](data []byte) (T, error) { return decodeAny[T](data, nil) }
 
+// DecodeText returns the str in data, or "" if it has anything else.
+func DecodeText(data []byte) string {
+	text, _ := Decode[string](data)
+	return text
+}
+
 // decodeAny settles cargo.
 func decodeAny[T any](data []byte, cargo *Cargo) (out T, err error) {
 	d, p := newDecoder(data, cargo), planOf(reflect.TypeFor[T]())

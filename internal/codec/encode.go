@@ -21,10 +21,26 @@ func AppendValue(buf []byte, v reflect.Value, root string) ([]byte, *Cargo, erro
 	return e.finish(e.dynamic(v).rooted(root))
 }
 
+// AppendLenient undoes DecodeLenient, for another process to do it again.
+func AppendLenient(buf []byte, values []any) []byte {
+	buf = appendHeader(buf, tagList, uint64(len(values)))
+	for _, v := range values {
+		e := encoder{buf: buf, lenient: true}
+		if longer, _, err := e.finish(e.dynamic(reflect.ValueOf(v)).rooted("")); err == nil {
+			buf = longer
+		} else {
+			buf = appendBody(buf, tagOpaque, "object")
+		}
+	}
+	return buf
+}
+
 type encoder struct {
-	buf   []byte
-	cargo *Cargo
-	depth int
+	// lenient lets an Opaque be encoded.
+	lenient bool
+	buf     []byte
+	cargo   *Cargo
+	depth   int
 	// hashable is set inside a dict's key or a set's item.
 	hashable bool
 	sharing
@@ -185,6 +201,11 @@ func (e *encoder) byForm(p *plan, v reflect.Value) *pathError {
 		return putBody(e, tagRare, body)
 	case formDirective:
 		return e.directive(v.Interface())
+	case formOpaque:
+		if e.lenient {
+			return putBody(e, tagOpaque, v.Field(0).String())
+		}
+		return p.unsupported()
 	default:
 		return p.unsupported()
 	}

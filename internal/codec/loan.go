@@ -81,6 +81,7 @@ func (e *encoder) loan(l *Loan) *pathError {
 	id := lent.last.Add(1)
 	lent.Store(id, l)
 	e.header(tagLoan, id)
+	e.load().Lends = true
 	e.load().hold(func() {
 		lent.Delete(id)
 		l.change(func() { l.calls-- })

@@ -134,6 +134,7 @@ enum {
 	X(PyTypeObject, PyCode_Type) \
 	X(PyTypeObject, PyCoro_Type) \
 	X(PyObject *, PyExc_EOFError) \
+	X(PyObject *, PyExc_BaseExceptionGroup) \
 	X(PyTypeObject, PyFrame_Type) \
 	X(const unsigned long, Py_Version) \
 	X(PyObject, _Py_NoneStruct) \

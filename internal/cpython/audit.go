@@ -5,6 +5,8 @@ import "C"
 
 import (
 	"cmp"
+	"context"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -26,9 +28,9 @@ type listeners struct {
 // crossings counts the audit events that have reached Go.
 var crossings atomic.Int64
 
-func (e *cpython) Listen(interpreter int64, events []string) {
-	if len(events) == 0 {
-		events = []string{""}
+func (e *cpython) Listen(_ context.Context, interpreter int64, events []string) error {
+	if slices.Contains(events, engine.OpenCodeEvent) {
+		return nil // that hook is always installed
 	}
 	l := &e.listeners
 	l.mu.Lock()
@@ -38,6 +40,7 @@ func (e *cpython) Listen(interpreter int64, events []string) {
 	} else {
 		l.waiting = append(l.waiting, events...) // no interpreter has an id yet
 	}
+	return nil
 }
 
 // subscribe installs the C hook only now: any hook makes CPython build every event's arguments.

@@ -22,7 +22,7 @@ static int get_buffer(PyObject *self, Py_buffer *view, int flags) {
 }
 
 static void give_back(loan *l) {
-	if (l->ticket && !pyhost_forked) pyhostCloseView(l->ticket);
+	if (l->ticket && !pyhost_cannot_call_go()) pyhostCloseView(l->ticket);
 	l->ticket = 0;
 }
 

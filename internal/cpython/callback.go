@@ -107,13 +107,7 @@ const originAttribute = "__go_error__"
 
 // raise sets the exception for err, and returns -1.
 func raise(err error) C.int {
-	var chosen engine.Exception
-	var message string
-	var failure error
-	// Its methods are the user's, and a nil pointer's are apt to panic.
-	if gofunc.Guard(&failure, func() { chosen, message = engine.ExceptionFor(err), err.Error() }); failure != nil {
-		return raise(failure)
-	}
+	chosen, message, err := gofunc.Describe(err)
 	exception := instantiate(findException(chosen.Class), chosen.Message)
 	if exception == nil {
 		C.py_PyErr_Clear()

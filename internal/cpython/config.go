@@ -7,18 +7,20 @@ import (
 	"errors"
 	"time"
 
+	"github.com/pyhost/pyhost/internal/pyfind"
 	"github.com/pyhost/pyhost/preconfig"
 )
 
 // Config says which Python to start, and how. It is a plain value.
 type Config struct {
-	// Python is an executable or an environment, or empty to search.
-	Python string
+	Python pyfind.Python
 	// Flags are options as on Python's command line.
 	Flags []string
 	// Preconfig is resolved.
 	Preconfig      preconfig.Config
 	SwitchInterval time.Duration
+	// InInit says that the program will never finish initializing its packages.
+	InInit bool
 }
 
 // ErrRuntimeLive is the answer to a second runtime in one process. Any

@@ -39,7 +39,9 @@ func TestDeclarationsMatchTheRealHeaders(t *testing.T) {
 
 func startRuntime(t *testing.T) (context.Context, *runtimeactor.Client) {
 	ctx := t.Context()
-	eng, err := New(ctx, Config{SwitchInterval: time.Millisecond, Preconfig: preconfig.Config{UTF8Mode: 1}})
+	python, err := pyfind.Find(ctx, "")
+	require.NoError(t, err)
+	eng, err := New(Config{Python: python, SwitchInterval: time.Millisecond, Preconfig: preconfig.Config{UTF8Mode: 1}})
 	require.NoError(t, err)
 	rt := runtimeactor.Spawn(eng, time.Millisecond, slog.Default())
 	require.NoError(t, rt.Advance(ctx, messages.Initialized))

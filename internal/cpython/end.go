@@ -4,18 +4,16 @@ package cpython
 import "C"
 
 import (
-	_ "embed"
 	"errors"
 	"fmt"
 	"time"
 	"unsafe"
 
+	"github.com/pyhost/pyhost/engine"
 	"github.com/pyhost/pyhost/internal/codec"
+	"github.com/pyhost/pyhost/internal/pylib"
 	"github.com/pyhost/pyhost/messages"
 )
-
-//go:embed exit.py
-var exitSource string
 
 const (
 	// daemonGrace is how long End waits for daemon threads to take SystemExit.
@@ -27,16 +25,14 @@ const (
 
 func (t *thread) RunExitHooks() error {
 	defer t.withdrawCancellation()
-	if failure, _ := codec.Decode[string](t.in.callExit("run_exit_hooks")); failure != "" {
-		return fmt.Errorf("pyhost: flushing the output of interpreter %d: %s", t.in.id, failure)
-	}
-	return nil
+	return engine.FlushFailure(t.in.id, codec.DecodeText(t.in.callExit("run_exit_hooks")))
 }
 
-// callExit calls a function of exit.py, and returns its encoded result or nil.
+// callExit calls a function of _exit.py, and returns its encoded result or nil.
 func (in *interpreter) callExit(function string) []byte {
 	defer C.py_PyErr_Clear()
-	module := in.loadModule("exit.py", exitSource)
+	source, _ := pylib.Files.ReadFile("_exit.py")
+	module := in.loadModule("_exit.py", string(source))
 	if module == nil {
 		return nil
 	}
@@ -57,7 +53,7 @@ func (in *interpreter) signalOwnThreads() int {
 	in.mu.Lock()
 	var ids []C.ulong
 	for s := C.py_PyInterpreterState_ThreadHead(in.state); s != nil && in.creating == 0; s = C.py_PyThreadState_Next(s) {
-		if t := in.threads[s]; t == nil || t.foreign {
+		if t := in.threads[s]; (t == nil || t.foreign) && C.pyhost_thread_id(s) != in.loopThread {
 			ids = append(ids, C.pyhost_thread_id(s))
 		}
 	}
@@ -91,6 +87,7 @@ func (t *thread) End() error {
 	if in.cell.request != nil { // an exit hook may have started the loop again
 		in.callExit("stop_event_loop")
 	}
+	in.loopThread = 0
 	left := in.stopDaemons()
 	if left != nil && in.id != 0 && version() < parksDaemons {
 		t.Detach()

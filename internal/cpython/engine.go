@@ -9,7 +9,6 @@ package cpython
 import "C"
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -40,14 +39,11 @@ type cpython struct {
 	startups  sync.Map // of *startup, by OSThread
 }
 
-// New finds the Python that cfg asks for. Any goroutine may call it.
-func New(ctx context.Context, cfg Config) (engine.Engine, error) {
-	python, err := pyfind.Find(ctx, cfg.Python)
-	if err != nil {
-		return nil, err
-	}
-	return &cpython{cfg: cfg, python: python}, nil
-}
+// Available says whether this build can load Python.
+const Available = true
+
+// New returns the engine. Any goroutine may call it.
+func New(cfg Config) (engine.Engine, error) { return &cpython{cfg: cfg, python: cfg.Python}, nil }
 
 func (*cpython) NativeLock() bool { return true }
 

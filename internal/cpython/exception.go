@@ -5,8 +5,10 @@ import "C"
 
 import (
 	_ "embed"
+	"errors"
 	"strconv"
 	"strings"
+	"unsafe"
 
 	"github.com/pyhost/pyhost/engine"
 	"github.com/pyhost/pyhost/internal/codec"
@@ -99,15 +101,31 @@ func describePlainly(exception *C.PyObject) error {
 	return &engine.Raised{Description: data, Origins: []error{origin}, Summary: class + ": " + message}
 }
 
-// originOf returns the Go error that exception was raised for, or nil.
+// originOf returns the Go error that exception or its members were raised for, or nil.
 func originOf(exception *C.PyObject) error {
+	const groupsInGroups = 4
+	return originWithin(exception, groupsInGroups)
+}
+
+func originWithin(exception *C.PyObject, depth int) error {
 	origin := attribute(exception, originAttribute)
 	defer decref(origin)
 	defer C.py_PyErr_Clear()
-	if origin == nil {
+	if origin != nil {
+		return fromCapsule[error](handle(C.py_PyList_GetItem(origin, 0)))
+	}
+	C.py_PyErr_Clear()
+	if C.py_PyType_IsSubtype(C.py_Py_TYPE(exception), (*C.PyTypeObject)(unsafe.Pointer(*C.pyhost_api.PyExc_BaseExceptionGroup))) == 0 || depth == 0 {
 		return nil
 	}
-	return fromCapsule[error](handle(C.py_PyList_GetItem(origin, 0)))
+	var origins []error
+	if members := attribute(exception, "exceptions"); members != nil {
+		defer decref(members)
+		for i := range C.py_PyTuple_Size(members) {
+			origins = append(origins, originWithin(C.py_PyTuple_GetItem(members, i), depth-1))
+		}
+	}
+	return errors.Join(origins...)
 }
 
 func attribute(o *C.PyObject, name string) *C.PyObject {

@@ -9,14 +9,14 @@ struct function {
 	char text[]; // the name, and then the shape
 };
 
-static PyObject *refuse_after_fork(void) {
-	return pyhost_api.PyErr_Format(*pyhost_api.PyExc_RuntimeError, "a forked child cannot call Go");
+static PyObject *refuse(void) {
+	return pyhost_api.PyErr_Format(*pyhost_api.PyExc_RuntimeError, "Go cannot be called from a forked child, or from a C library's own thread in a child process");
 }
 
 // It crosses into Go once, without the GIL. Go takes the GIL back itself unless
 // the result is plain bytes that fit where the arguments were.
 static PyObject *call_go(PyObject *capsule, PyObject *const *args, Py_ssize_t n, PyObject *kwnames) {
-	if (pyhost_forked) return refuse_after_fork();
+	if (pyhost_cannot_call_go()) return refuse();
 	struct function *f = py_PyCapsule_GetPointer(capsule, NULL);
 	pyhost_go_call call;
 	call.args = pyhost_flatten_args(f->cell->values, args, n, kwnames, f->shape, call.buf, sizeof call.buf);
@@ -41,7 +41,7 @@ uintptr_t pyhost_current_task(pyhost_cell *cell) {
 }
 
 static PyObject *call_engine(PyObject *capsule, PyObject *args) {
-	return pyhost_forked ? refuse_after_fork() : pyhostCallEngine((uintptr_t)capsule, args);
+	return pyhost_cannot_call_go() ? refuse() : pyhostCallEngine((uintptr_t)capsule, args);
 }
 
 PyObject *pyhost_function_capsule(pyhost_cell *cell, const char *name, const char *shape, size_t shape_size) {

@@ -64,11 +64,7 @@ func pyhostCallGo(capsule C.uintptr_t, call *C.pyhost_go_call) C.int {
 	} else {
 		args = copySpill(call.args.spill, call.args.len, nil)
 	}
-	var cargo *codec.Cargo
-	if cargo = cargo.WithShape(f.Params.Shape); cargo != nil {
-		_ = cargo.Claim(in) // nobody else has it
-		cargo.Deliver(args)
-	}
+	cargo := codec.Received(in, f.Params.Shape, args)
 
 	var out outcome
 	t := f.thread(call.thread)

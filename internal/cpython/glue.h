@@ -63,8 +63,10 @@ PyObject *pyhost_new_function(PyObject *capsule);
 uintptr_t pyhost_current_task(pyhost_cell *cell);
 
 // threads.c
-// A child of fork has no Go runtime to call back into.
-extern int pyhost_forked;
+// A child of fork has no Go runtime to call back into, and while Go is in init
+// it takes no call from a thread that a C library started.
+int pyhost_cannot_call_go(void);
+extern int pyhost_in_init;
 PyObject *pyhost_get_tracer(int profile);
 int pyhost_is_borrowed(PyThreadState *t);
 static inline void pyhost_copy(char *to, uintptr_t from, size_t n) { memcpy(to, (void *)from, n); }

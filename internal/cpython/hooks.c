@@ -58,14 +58,14 @@ static int audit(const char *event, PyObject *args, void *unused) {
 	int64_t id = py_PyInterpreterState_GetID(py_PyInterpreterState_Get());
 	size_t h = hash(event);
 	int wanted = subscribed(EVERY, event, h) || subscribed(id, event, h) || subscribed(EVERY, "", 0) || subscribed(id, "", 0);
-	return wanted && !pyhost_forked ? pyhostAudit(id, (char *)event, args) : 0;
+	return wanted && !pyhost_cannot_call_go() ? pyhostAudit(id, (char *)event, args) : 0;
 }
 
 int pyhost_add_audit_hook(void) { return py_PySys_AddAuditHook(audit, NULL); }
 
 static PyObject *open_code(PyObject *path, void *unused) {
 	PyObject *file = NULL;
-	if (!pyhost_forked && pyhostOpenCode(path, &file)) return file;
+	if (!pyhost_cannot_call_go() && pyhostOpenCode(path, &file)) return file;
 	PyObject *open = py_PyImport_ImportModuleAttrString("_io", "open");
 	if (open) file = pyhost_api.PyObject_CallFunction(open, "Os", path, "rb");
 	py_Py_DecRef(open);
@@ -76,7 +76,7 @@ static PyObject *open_code(PyObject *path, void *unused) {
 void pyhost_set_open_code(void) { py_PyFile_SetOpenCodeHook(open_code, NULL); }
 
 static void drop_capsule(PyObject *capsule) {
-	if (!pyhost_forked) pyhostDropCapsule(capsule);
+	if (!pyhost_cannot_call_go()) pyhostDropCapsule(capsule);
 	free(py_PyCapsule_GetPointer(capsule, NULL));
 }
 
@@ -84,7 +84,7 @@ static void drop_capsule(PyObject *capsule) {
 PyObject *pyhost_new_capsule(void *owned) { return py_PyCapsule_New(owned ? owned : malloc(1), NULL, drop_capsule); }
 
 static int trace(PyObject *tracer, PyFrameObject *frame, int kind, PyObject *arg) {
-	if (pyhost_forked) return 0;
+	if (pyhost_cannot_call_go()) return 0;
 	PyCodeObject *code = py_PyFrame_GetCode(frame);
 	int status = pyhostTrace(py_PyCFunction_GetSelf(tracer), frame, (PyObject *)code, kind, py_PyFrame_GetLineNumber(frame), py_PyFrame_GetLasti(frame), arg);
 	py_Py_DecRef((PyObject *)code);

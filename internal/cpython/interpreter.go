@@ -31,6 +31,8 @@ type interpreter struct {
 
 	// The GIL guards these.
 	compilingOwn bool
+	// loopThread is the event loop's, which is ended in good order if it can be.
+	loopThread C.ulong
 	tracing
 	goError   *C.PyObject
 	globals   *C.PyObject
@@ -52,7 +54,7 @@ type interpreter struct {
 	// creating counts the thread states of ours that threads may lack.
 	creating int
 
-	dropped dropped
+	engine.Dropped
 
 	first *thread
 	// ringing says whether the doorbell is in CPython's queue for any thread,
@@ -122,6 +124,7 @@ func (in *interpreter) NewThread(b engine.Breaker) (engine.Thread, error) {
 	// Not under the lock: with tracemalloc on, allocating waits for the GIL.
 	in.countCreating(1)
 	defer in.countCreating(-1)
+	in.engine.OSThread() // which marks the thread as Go's
 	state := C.py_PyThreadState_New(in.state)
 	if state == nil {
 		return nil, errNoMemory

@@ -3,7 +3,6 @@
 package cpython
 
 import (
-	"context"
 	"fmt"
 
 	"github.com/pyhost/pyhost/engine"
@@ -11,10 +10,13 @@ import (
 	"github.com/pyhost/pyhost/internal/pymem"
 )
 
+// Available says whether this build can load Python.
+const Available = false
+
 // New says why this build cannot load Python.
-func New(context.Context, Config) (engine.Engine, error) {
+func New(Config) (engine.Engine, error) {
 	return nil, fmt.Errorf("%w: this program was built without cgo (CGO_ENABLED=0); "+
-		"rebuild it with CGO_ENABLED=1 and a C compiler, or use the bare engine", pyfind.ErrNotFound)
+		"rebuild it with CGO_ENABLED=1 and a C compiler, or use the bare engine, with the Process placement for Python", pyfind.ErrNotFound)
 }
 
 // DebugOffsets has no library to describe in this build.

@@ -106,6 +106,5 @@ func typeName(o *C.PyObject) string {
 func text(o *C.PyObject) string {
 	data, _ := flatten(o, nil)
 	C.py_PyErr_Clear()
-	s, _ := codec.Decode[string](data)
-	return s
+	return codec.DecodeText(data)
 }

@@ -4,17 +4,15 @@ package cpython
 import "C"
 
 import (
-	"errors"
 	"io"
 	"os"
 	"syscall"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/pyhost/pyhost/engine"
 	"github.com/pyhost/pyhost/internal/codec"
 )
-
-var errNoReader = errors.New("pyhost: the open_code hook returned neither a reader nor an error")
 
 // pyhostOpenCode returns 0 if there is no hook.
 //
@@ -61,7 +59,7 @@ func takeContent(r io.Reader) (opener string, content any, err error) {
 	}
 	switch r := r.(type) {
 	case nil:
-		return "", nil, errNoReader
+		return "", nil, engine.ErrNoReader
 	case *os.File:
 		content, err = unix.FcntlInt(r.Fd(), unix.F_DUPFD_CLOEXEC, 0)
 		return "_io:FileIO", content, err

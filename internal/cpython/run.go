@@ -20,8 +20,8 @@ var errCancelled = errors.New("cancelled")
 func (t *thread) Run(r *engine.Request) (err error) {
 	outer := t.running // a pending call runs inside another request
 	t.running = true
-	if t.in.dropped.due.Load() {
-		t.in.sweep()
+	for _, id := range t.in.Take() {
+		C.pyhost_drop_handle(t.in.values, C.uint64_t(id))
 	}
 	if r.Op == engine.Call && r.Cargo == nil && t.lastName != nil && r.Text == t.lastText {
 		err = t.call(t.lastName, r)
@@ -47,12 +47,20 @@ func (t *thread) call(n name, r *engine.Request) error {
 	return t.takeError(nil)
 }
 
-func (t *thread) run(r *engine.Request) error {
+func (t *thread) run(r *engine.Request) (err error) {
 	cargo, _ := r.Cargo.(*codec.Cargo)
 	if cargo != nil {
 		if err := cargo.Claim(t.in); err != nil {
 			return messages.NotRun(err)
 		}
+		letGo := cargo.TakeHolds()
+		defer func() {
+			if k, ok := err.(*task); ok { //nolint:errorlint // it is never wrapped
+				k.letGo = letGo
+			} else {
+				letGo()
+			}
+		}()
 	}
 	switch r.Op {
 	case engine.Call:
@@ -69,7 +77,7 @@ func (t *thread) run(r *engine.Request) error {
 // answer takes over result. passing is as for takeError.
 func (t *thread) answer(r *engine.Request, cargo *codec.Cargo, result *C.PyObject, passing map[string][]byte) error {
 	if isCoroutine(result) {
-		return &task{in: t.in, request: r, cargo: cargo, coroutine: result}
+		return &task{in: t.in, request: r, cargo: cargo, coroutine: result, letGo: func() {}}
 	}
 	var ok bool
 	if r.Data, ok = t.in.flattenFor(cargo, result, r.Data); !ok {

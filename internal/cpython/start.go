@@ -17,6 +17,9 @@ func (e *cpython) Preinitialize(host engine.Host) error {
 	if err := claimProcess(e.python.Library); err != nil {
 		return err
 	}
+	if e.cfg.InInit && !takeOverThreads() {
+		return errors.New("pyhost: this program cannot be its own child process with this libpython; set ProcessConfig.Worker")
+	}
 	pre := e.cfg.Preconfig
 	var config C.PyPreConfig
 	C.py_PyPreConfig_InitIsolatedConfig(&config)

@@ -19,6 +19,8 @@ type task struct {
 	request   *engine.Request
 	cargo     *codec.Cargo
 	coroutine *C.PyObject
+	// letGo releases what the arguments hold, such as a loan. It may be called again.
+	letGo func()
 
 	ctx  context.Context
 	done func(error)
@@ -28,9 +30,8 @@ type task struct {
 
 	// heard is set when the loop has cancelled the task, and stuck while that is overdue.
 	heard, stuck atomic.Bool
-	// The GIL guards these.
-	loopThread C.ulong
-	unwatch    func() bool
+	// The GIL guards this.
+	unwatch func() bool
 }
 
 func isCoroutine(o *C.PyObject) bool { return o != nil && C.py_Py_TYPE(o) == C.pyhost_api.PyCoro_Type }
@@ -41,6 +42,7 @@ func (k *task) Discard() {
 	closeIt := attribute(k.coroutine, "close") // or Python would warn that it was never awaited
 	decref(call(closeIt, build()), closeIt, k.coroutine)
 	C.py_PyErr_Clear()
+	k.letGo()
 }
 
 func (k *task) Start(ctx context.Context, done func(error)) error {
@@ -63,7 +65,7 @@ func (k *task) Start(ctx context.Context, done func(error)) error {
 	}
 	decref(k.coroutine)
 	where, err := codec.Decode[[3]uint64](data)
-	if k.loopThread = C.ulong(where[2]); k.over.Err() == nil {
+	if in.loopThread = C.ulong(where[2]); k.over.Err() == nil {
 		k.unwatch = context.AfterFunc(ctx, func() { k.insist(where[0], where[1]) })
 	}
 	return err
@@ -72,9 +74,10 @@ func (k *task) Start(ctx context.Context, done func(error)) error {
 // insist cancels the task until it is over. If the loop does not hear of that,
 // the task may be what keeps it busy.
 func (k *task) insist(bell, key uint64) {
-	for {
-		k.heard.Store(false)
-		gofunc.Ring(bell, key)
+	for k.heard.Store(true); ; {
+		if k.heard.Swap(false) {
+			go gofunc.Ring(bell, key) // which waits while the loop is too busy to empty the pipe
+		}
 		select {
 		case <-k.over.Done():
 			return
@@ -86,7 +89,10 @@ func (k *task) insist(bell, key uint64) {
 	}
 }
 
-func (k *task) release() { k.end() }
+func (k *task) release() {
+	k.end()
+	k.letGo()
+}
 
 // callEngine is the task's notify function.
 func (k *task) callEngine(args []*C.PyObject) *C.PyObject {
@@ -105,7 +111,7 @@ func (k *task) callEngine(args []*C.PyObject) *C.PyObject {
 			defer decref(exception)
 		}
 	}
-	switch {
+	switch k.letGo(); {
 	case ok:
 		k.done(nil)
 	case k.ctx.Err() != nil:
@@ -153,7 +159,7 @@ func (in *interpreter) raiseInForeign(task C.uintptr_t) bool {
 // the event loop's, and a cancelled task is keeping it.
 func (in *interpreter) interruptTask() C.int {
 	k, state := unfinished(C.pyhost_current_task(in.cell)), C.py_PyThreadState_Get()
-	if k == nil || !k.stuck.Load() || k.loopThread != C.pyhost_thread_id(state) || inImportLocking(state) {
+	if k == nil || !k.stuck.Load() || in.loopThread != C.pyhost_thread_id(state) || inImportLocking(state) {
 		return 0
 	}
 	C.py_PyErr_SetNone(in.cancelled)

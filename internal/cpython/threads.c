@@ -50,11 +50,12 @@ void pyhost_ignore_sigpipe(void) {
 	sigaction(SIGPIPE, &action, NULL);
 }
 
-// Unlike a pthread_t, this number is never reused.
+static _Thread_local uint64_t os_thread;
+
+// Unlike a pthread_t, this number is never reused. Only Go's threads have one.
 uint64_t pyhost_os_thread(void) {
 	static _Atomic uint64_t last;
-	static _Thread_local uint64_t mine;
-	return mine ? mine : (mine = ++last);
+	return os_thread ? os_thread : (os_thread = ++last);
 }
 
 unsigned long pyhost_thread_id(PyThreadState *t) {
@@ -68,20 +69,27 @@ PyObject *pyhost_get_tracer(int profile) {
 	return *(PyObject **)((char *)py_PyThreadState_Get() + (profile ? PYHOST_PROFILEOBJ_OFFSET : PYHOST_TRACEOBJ_OFFSET));
 }
 
-int pyhost_forked;
+static int forked;
+int pyhost_in_init;
 
-static void note_fork(void) { pyhost_forked = 1; }
+int pyhost_cannot_call_go(void) { return forked || (pyhost_in_init && !os_thread); }
+
+static void note_fork(void) { forked = 1; }
 
 __attribute__((constructor)) static void watch_forks(void) { pthread_atfork(NULL, NULL, note_fork); }
 
-static int doorbell(void *main_thread) { return pyhost_forked ? 0 : pyhostDoorbell(main_thread != NULL); }
+static int doorbell(void *main_thread) {
+	if (!pyhost_cannot_call_go()) return pyhostDoorbell(main_thread != NULL);
+	if (!forked) pyhost_ring(py_PyInterpreterState_Get(), main_thread != NULL); // for another thread to answer
+	return 0;
+}
 
 int pyhost_ring(PyInterpreterState *interp, int main_thread) {
 	return py__PyEval_AddPendingCall(interp, doorbell, main_thread ? interp : NULL, main_thread ? PYHOST_MAIN_THREAD_ONLY : 0);
 }
 
 static PyObject *insist(PyObject *unused, PyObject *args) {
-	if (!pyhost_forked) pyhostInsist();
+	if (!pyhost_cannot_call_go()) pyhostInsist();
 	return py_Py_NewRef(pyhost_api._Py_NoneStruct);
 }
 
@@ -105,7 +113,7 @@ static _Atomic PyCFunction native_sleep;
 static PyObject *interruptible_sleep(PyObject *module, PyObject *arg) {
 	PyTypeObject *type = py_Py_TYPE(arg);
 	double seconds = type == pyhost_api.PyLong_Type || py_PyType_IsSubtype(type, pyhost_api.PyFloat_Type) ? py_PyFloat_AsDouble(arg) : 0;
-	if (!(seconds >= 0.02 && seconds < 9e9) || pyhost_forked) {
+	if (!(seconds >= 0.02 && seconds < 9e9) || pyhost_cannot_call_go()) {
 		py_PyErr_Clear();
 		return ((PyCFunction)native_sleep)(module, arg);
 	}

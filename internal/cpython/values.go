@@ -29,7 +29,7 @@ func (in *interpreter) openValues() {
 
 // closeValues drops every reference that the codec holds.
 func (in *interpreter) closeValues(alone bool) {
-	in.dropped.close()
+	in.Close()
 	v := in.values
 	in.values, in.cell.values = nil, nil // finalizers may call Go
 	C.pyhost_free_values(v)

@@ -27,6 +27,9 @@ type Func struct {
 	// then to be encoded only once. It must not wait.
 	Release func()
 
+	// Forward, if set, makes the calls of a function that another process has.
+	Forward func(ctx context.Context, args []byte) ([]byte, *codec.Cargo, error)
+
 	async bool
 	// Err is why the function cannot be called from Python.
 	Err      error
@@ -148,9 +151,12 @@ func (f *reflectedFrame) invoke(ctx context.Context) (result reflect.Value, err 
 
 // Call decodes args, settles cargo, and appends the function's result to out, which may be args.
 func (f *Func) Call(ctx context.Context, args []byte, cargo *codec.Cargo, out []byte) ([]byte, *codec.Cargo, error) {
+	if f.Forward != nil {
+		return f.Forward(ctx, args) // that process settles the cargo
+	}
 	call := f.newFrame()
-	err := f.Params.Decode(args, cargo, call.args())
-	if cargo.Settle(err == nil); err != nil {
+	err := f.decode(args, cargo, call)
+	if err != nil {
 		return nil, nil, f.typeError(err)
 	}
 	var result reflect.Value
@@ -163,6 +169,17 @@ func (f *Func) Call(ctx context.Context, args []byte, cargo *codec.Cargo, out []
 		return nil, nil, f.typeError(err)
 	}
 	return out, cargo, nil
+}
+
+func (f *Func) decode(args []byte, cargo *codec.Cargo, call frame) error {
+	if cargo == nil {
+		return f.Params.Decode(args, nil, call.args())
+	}
+	kept := false
+	defer func() { cargo.Settle(kept) }() // a user's method may panic
+	err := f.Params.Decode(args, cargo, call.args())
+	kept = err == nil
+	return err
 }
 
 func (f *Func) invoke(ctx context.Context, call frame) (reflect.Value, error) {
@@ -204,6 +221,31 @@ func (f *Func) MarshalPython() (any, error) {
 // Take returns the Func for a token once, and otherwise nil. The taker calls its Release.
 func Take(token uint64) *Func {
 	found, _ := offered.LoadAndDelete(token)
+	if found == nil && fromHost != nil && token < childTokens {
+		return fromHost(token)
+	}
 	f, _ := found.(*Func)
 	return f
+}
+
+const childTokens = 1 << 62
+
+var fromHost func(token uint64) *Func
+
+// BecomeChild comes before all else in a child process. It makes Take ask the
+// host for its functions, and marks the child's bells with its number.
+func BecomeChild(number uint64, take func(token uint64) *Func) {
+	fromHost = take
+	lastToken.Store(childTokens)
+	lastBell.Store(number << bellBits)
+}
+
+// Describe returns what Python is to see of err, its text, and err itself. If its
+// methods panic, as a nil pointer's are apt to, all that is of the panic.
+func Describe(err error) (chosen engine.Exception, text string, _ error) {
+	var failure error
+	if Guard(&failure, func() { chosen, text = engine.ExceptionFor(err), err.Error() }); failure != nil {
+		return Describe(failure)
+	}
+	return chosen, text, err
 }

@@ -33,6 +33,9 @@ func (it *iterator) construct() codec.Construct {
 }
 
 func (it *iterator) next(ctx context.Context, take bool) (next item, err error) {
+	if err := ctx.Err(); err != nil { // an item that it took would be lost
+		return next, err
+	}
 	if err := actors.Offer(ctx, context.Background(), it.turn, struct{}{}); err != nil {
 		return next, err
 	}

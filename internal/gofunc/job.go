@@ -8,6 +8,7 @@ import (
 	"reflect"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/pyhost/pyhost/internal/codec"
 	"github.com/pyhost/pyhost/messages"
@@ -25,7 +26,6 @@ func (f *Func) IsAsync() bool { return f.async }
 
 // job is a call that Python awaits.
 type job struct {
-	ctx    context.Context
 	cancel func()
 	run    func() (reflect.Value, error)
 	done   chan struct{}
@@ -37,13 +37,31 @@ type job struct {
 // call. With no arguments it returns the result, or cancels if there is none yet.
 func newJob(ctx context.Context, f *Func, call frame) *Func {
 	j := &job{done: make(chan struct{})}
-	// The task that awaits says when to stop. It may outlive the request that made it.
-	j.ctx, j.cancel = context.WithCancel(context.WithoutCancel(ctx))
-	j.run = func() (reflect.Value, error) { return f.invoke(j.ctx, call) }
+	own, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
+	unlink := context.AfterFunc(ctx, func() { cancel(context.Cause(ctx)) })
+	j.run = func() (reflect.Value, error) {
+		defer unlink() // what it returns, such as an iterator, may go on using the context
+		return f.invoke(withDeadlineOf{own, ctx}, call)
+	}
+	j.cancel = func() {
+		select {
+		case <-j.done:
+		default:
+			unlink()
+			cancel(nil)
+		}
+	}
 	step := Typed(j.step)
 	step.Name, step.Release = f.Name, j.cancel
 	return step
 }
+
+type withDeadlineOf struct {
+	context.Context
+	caller context.Context
+}
+
+func (c withDeadlineOf) Deadline() (time.Time, bool) { return c.caller.Deadline() }
 
 type jobStep struct {
 	Bell uint64 `py:",omitzero"`
@@ -92,7 +110,17 @@ func Guard(err *error, fn func()) {
 var (
 	bells    sync.Map // of *os.File, by id
 	lastBell atomic.Uint64
+	relays   sync.Map // by the number of a child process
 )
+
+// Above these bits, a bell's id has the number of the child process that it is in.
+const bellBits = 36
+
+// RelayBells makes Ring call ring for a child's bells, until stop.
+func RelayBells(child uint64, ring func(bell, key uint64)) (stop func()) {
+	relays.Store(child, ring)
+	return func() { relays.Delete(child) }
+}
 
 // OpenBell takes over a pipe's non-blocking write end. It returns the bell's id,
 // and an object that keeps it open.
@@ -111,5 +139,7 @@ func OpenBell(fd uintptr) codec.Tuple {
 func Ring(bell, key uint64) {
 	if pipe, ok := bells.Load(bell); ok {
 		_, _ = pipe.(*os.File).Write(binary.NativeEndian.AppendUint64(nil, key))
+	} else if ring, ok := relays.Load(bell >> bellBits); ok {
+		ring.(func(bell, key uint64))(bell, key)
 	}
 }

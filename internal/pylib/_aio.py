@@ -33,9 +33,11 @@ class Bell:
                 callback()
 
     def close(self, loop: asyncio.AbstractEventLoop) -> None:
-        loop.remove_reader(self.fd)
-        os.close(self.fd)
-        del self.keeper, bells[loop]
+        if bells.get(loop) is self and bells.pop(loop, None):
+            loop.remove_reader(self.fd)
+            os.close(self.fd)
+            self.keeper = None
+            self.callbacks.clear()
 
 
 # Other loops have one only while they wait for Go, so that none outlives its loop.
@@ -44,9 +46,13 @@ bells: dict[asyncio.AbstractEventLoop, Bell] = {}
 
 async def run(job: "Callable[..., Any]") -> "Any":
     loop = asyncio.get_running_loop()
-    bell = bells.get(loop) or bells.setdefault(loop, Bell(loop))
+    if not (bell := bells.get(loop)):
+        for other, abandoned in list(bells.items()):
+            if other.is_closed():
+                abandoned.close(other)
+        bell = bells[loop] = Bell(loop)
     key, done = next(bell.keys), loop.create_future()
-    bell.callbacks[key] = lambda: done.done() or done.set_result(None)
+    bell.callbacks[key] = lambda: None if done.done() else done.set_result(None)
     try:
         job(bell.id, key)
         await done
@@ -55,36 +61,55 @@ async def run(job: "Callable[..., Any]") -> "Any":
             job()
         raise
     finally:
-        del bell.callbacks[key]
+        bell.callbacks.pop(key, None)
         if not bell.callbacks:
             bell.close(loop)
     return job()
 
 
+class LoopThread(threading.Thread):
+    @property
+    def daemon(self) -> bool:  # type: ignore[override]
+        """Nothing waits for it at exit, but the threads that it starts must not inherit that."""
+        return self.ident is None
+
+
 class Runner:
     def __init__(self) -> None:
         self.loop = asyncio.new_event_loop()
-        self.over = self.loop.create_future()
+        self.over = self.cleaning = False
         self.bell = bells[self.loop] = Bell(self.loop)
         self.bell.callbacks[0] = self.stop  # it keeps the bell open
-        self.thread = threading.Thread(
-            target=self.run, name="pyhost-asyncio", daemon=False, context=contextvars.Context()
+        self.thread = LoopThread(
+            target=self.run, name="pyhost-asyncio", context=contextvars.Context()
         )
         self.thread.start()
 
     def run(self) -> None:
-        with asyncio.Runner(loop_factory=lambda: self.loop):
-            while not self.over.done():
-                # One task's exit is no reason to leave the others.
+        loop = self.loop
+        try:
+            while not self.over:
+                # One task's exit, or loop.stop(), is no reason to leave the others.
                 with contextlib.suppress(SystemExit, KeyboardInterrupt):
-                    self.loop.run_until_complete(self.over)
-        self.bell.close(self.loop)
+                    loop.run_forever()
+            self.cleaning = True
+            if tasks := asyncio.all_tasks(loop):
+                for task in tasks:
+                    task.cancel()
+                loop.run_until_complete(asyncio.wait(tasks))
+            loop.run_until_complete(loop.shutdown_asyncgens())
+        finally:
+            self.bell.close(loop)
+            loop.close()  # the executor's threads are joined with all others
 
     def stop(self) -> None:
-        self.over.set_result(None)
+        if not self.cleaning:
+            self.loop.stop()
 
 
 runners: list[Runner] = []
+# It has the one variable that leads from a task to its request.
+requests: set[contextvars.ContextVar[object]] = set()
 starting = threading.Lock()
 
 
@@ -106,6 +131,7 @@ def submit(
     loop, bell, key = runner.loop, runner.bell, next(runner.bell.keys)
     context = contextvars.copy_context()
     context.run(request.set, notify)
+    requests.add(request)
     tasks: list[asyncio.Task[Any]] = []
 
     def start() -> None:
@@ -126,10 +152,21 @@ def submit(
     return bell.id, key, runner.thread.ident
 
 
+async def within(
+    context: contextvars.Context, step: "Callable[[], Coroutine[Any, Any, Any]]"
+) -> object:
+    """Take a step in a lasting context, as part of the current request."""
+    for request in requests:
+        context.run(request.set, request.get())
+    return await asyncio.create_task(step(), context=context)
+
+
 def shutdown() -> None:
     """Cancel the tasks that are left, as asyncio.run does, and end the loop's thread."""
     while runners:
         runner = runners.pop()
-        runner.loop.call_soon_threadsafe(runner.stop)
+        runner.over = True
+        with contextlib.suppress(RuntimeError):  # it has closed already
+            runner.loop.call_soon_threadsafe(runner.stop)
         while runner.thread.is_alive():
             runner.thread.join(0.05)  # in steps, so that Close can cancel it

@@ -46,7 +46,9 @@ def install(name: str, doc: str, members: "dict[str, Any]") -> None:
         if type(member) in (type(len), type(install)):
             member.__module__ = name
     go_modules.modules[name] = members | {"__doc__": doc or None}
-    sys.modules.pop(name, None)
+    parent, _, last = name.rpartition(".")
+    if sys.modules.pop(name, None) and parent in sys.modules:  # an earlier holder's
+        vars(sys.modules[parent]).pop(last, None)
     while name := name.rpartition(".")[0]:
         packages.modules[name] = {}
 
@@ -98,35 +100,36 @@ class Stream:
     """Gives Go one item at a time, as a list that is empty at the end."""
 
     def __init__(self, source: "Any") -> None:
+        import contextvars
+
         self.asynchronous = hasattr(source, "__aiter__") and not hasattr(source, "__iter__")
         self.items: Any = aiter(source) if self.asynchronous else iter(source)
+        # Its own, since other calls run between its steps.
+        self.context = contextvars.copy_context()
 
     def step(self) -> object:
         if self.asynchronous:
-            return self.step_later()
-        for item in self.items:
-            return [item]
-        return []
+            return pyhost._aio.within(self.context, self.step_later)
+        item = self.context.run(next, self.items, self)
+        return [] if item is self else [item]
 
     async def step_later(self) -> list[object]:
-        try:
-            return [await anext(self.items)]
-        except StopAsyncIteration:
-            return []
+        item = await anext(self.items, self)
+        return [] if item is self else [item]
 
     def close(self) -> object:
-        """Print a failure, because the loop that broke out cannot be given it."""
-        if self.asynchronous:
-            return self.close_later()
+        """Close a generator. The loop that broke out cannot be given a failure, so print it."""
+        if hasattr(self.items, "athrow"):
+            return pyhost._aio.within(self.context, self.close_later)
         try:
-            getattr(self.items, "close", tuple)()
+            if hasattr(self.items, "throw"):
+                self.context.run(self.items.close)
         except Exception:
             sys.excepthook(*sys.exc_info())
         return None
 
     async def close_later(self) -> None:
         try:
-            if hasattr(self.items, "aclose"):
-                await self.items.aclose()
+            await self.items.aclose()
         except Exception:
             sys.excepthook(*sys.exc_info())

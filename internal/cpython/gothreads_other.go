@@ -1,0 +1,5 @@
+//go:build cgo && !linux
+
+package cpython
+
+func takeOverThreads() bool { return false }

@@ -1,0 +1,244 @@
+package process
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os/exec"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/pyhost/pyhost/actors"
+	"github.com/pyhost/pyhost/engine"
+	"github.com/pyhost/pyhost/internal/codec"
+	"github.com/pyhost/pyhost/internal/wire"
+	"github.com/pyhost/pyhost/messages"
+)
+
+// answerWithin bounds a question that needs no GIL. Only a stopped process takes longer.
+const answerWithin = time.Second
+
+// Child is one child process, and its interpreter. Any goroutine may use it.
+type Child struct {
+	engine.Dropped
+	family *Family
+	id     int64
+	opts   Options
+	cmd    *exec.Cmd
+	link   *wire.Link
+	first  *thread
+	// lock is the host's side of the GIL.
+	lock    chan struct{}
+	started <-chan *wire.Frame
+
+	// life ends once the process is gone, and stopping once its own threads are to exit.
+	life, stopping context.Context
+	stop           func()
+	// gone is closed when nothing is left of it.
+	gone chan struct{}
+	// watched is set while its death would be a failure of the interpreter.
+	watched atomic.Bool
+	killed  atomic.Pointer[CrashError]
+
+	lastNumber atomic.Uint64
+	threads    sync.Map // of *thread, by number
+	lanes      sync.Map // the keys are *wire.Lane
+	// What the child refers to, by number.
+	functions, origins, cargoes, requests sync.Map
+}
+
+// ID implements engine.Interpreter.
+func (c *Child) ID() int64 { return c.id }
+
+// Poke implements engine.Interpreter. A pending call gets a thread of its own here.
+func (*Child) Poke(bool) {}
+
+// NewThread implements engine.Interpreter.
+func (c *Child) NewThread(b engine.Breaker) (engine.Thread, error) { return c.newThread(b), nil }
+
+func (c *Child) newThread(b engine.Breaker) *thread {
+	t := &thread{c: c, breaker: b, number: c.lastNumber.Add(1)}
+	t.lane = sync.OnceValues(func() (*wire.Lane, error) {
+		lane, err := c.link.OpenLane(t.number)
+		if err == nil {
+			t.opened.Store(c.keep(lane))
+		}
+		return lane, err
+	})
+	c.threads.Store(t.number, t)
+	return t
+}
+
+// keep has lane hung up when the child dies, since what it forked may keep the other end.
+func (c *Child) keep(lane *wire.Lane) *wire.Lane {
+	if c.lanes.Store(lane, nil); c.life.Err() != nil {
+		lane.Hangup()
+	}
+	return lane
+}
+
+func (c *Child) hangup(lane *wire.Lane) {
+	lane.Hangup()
+	c.lanes.Delete(lane)
+}
+
+// StopThreads implements engine.Interpreter. A child that does not end soon is killed.
+func (c *Child) StopThreads() {
+	c.stop()
+	go func() {
+		const exitHooks = time.Second // as in process
+		select {
+		case <-c.life.Done():
+		case <-time.After(exitHooks + c.opts.KillAfter):
+			c.killStuck("it did not end after Close had given up waiting")
+		}
+	}()
+}
+
+func (c *Child) open(ctx context.Context) error {
+	reply, err := actors.Await(ctx, c.life, c.started)
+	if err != nil && ctx.Err() == nil && len(c.started) > 0 { // it said why before it exited
+		reply, err = <-c.started, nil
+	}
+	if err == nil {
+		err = c.failure(reply)
+	}
+	if err == nil {
+		_, err = c.first.lane()
+	}
+	if c.watched.Store(err == nil); err == nil && c.life.Err() != nil {
+		err = context.Cause(c.life)
+	}
+	if err != nil {
+		return fmt.Errorf("pyhost: starting a child process: %w", err)
+	}
+	return nil
+}
+
+func (c *Child) ask(ctx context.Context, f *wire.Frame) (*wire.Frame, error) {
+	reply, err := c.link.Ask(ctx, c.life, f)
+	if err != nil {
+		return nil, err
+	}
+	return reply, c.failure(reply)
+}
+
+// failure returns a reply's error, with the host's own errors back in it.
+func (c *Child) failure(reply *wire.Frame) error {
+	f := reply.Failure()
+	if f == nil {
+		return nil
+	}
+	origin := func(number uint64) error {
+		found, _ := c.origins.Load(number)
+		err, _ := found.(error)
+		return err
+	}
+	if len(f.Origins) > 0 {
+		raised := &engine.Raised{Description: f.Description, Summary: f.Text}
+		for _, number := range f.Origins {
+			raised.Origins = append(raised.Origins, origin(number))
+		}
+		return raised
+	}
+	return &remoteError{f.Text, f, origin(f.Origin)}
+}
+
+// remoteError is a Failure that raises no particular exception if a callback returns it.
+type remoteError struct {
+	text    string
+	matches *wire.Failure
+	origin  error
+}
+
+func (e *remoteError) Error() string        { return e.text }
+func (e *remoteError) Is(target error) bool { return e.matches.Is(target) }
+func (e *remoteError) Unwrap() error        { return e.origin }
+
+// Raise is interpactor.Client.Interrupt for the child's threads.
+func (c *Child) Raise(ctx context.Context, number uint64, class string) error {
+	if t, ok := c.threads.Load(number); ok {
+		_, _ = t.(*thread).lane() // if that fails, the child says that it has no such thread
+	}
+	f := &wire.Frame{Kind: wire.Raise, Ref: number, Text: []byte(class)}
+	answer := c.link.Post(f)
+	reply, err := actors.Await(ctx, c.life, answer)
+	if err == nil {
+		return c.failure(reply)
+	}
+	// Only the child knows whether it was in time.
+	c.link.Send(&wire.Frame{Kind: wire.Cancel, ID: f.ID})
+	briefly, cancel := context.WithTimeout(context.Background(), answerWithin)
+	defer cancel()
+	if reply, lost := actors.Await(briefly, c.life, answer); lost == nil {
+		if failure := c.failure(reply); failure == nil {
+			return nil
+		} else if errors.Is(failure, messages.ErrNotRun) {
+			return messages.NotRun(err)
+		}
+	}
+	return messages.MayHaveRun(err)
+}
+
+// Freeze implements engine.Freezer.
+func (c *Child) Freeze(life context.Context) (thaw func()) {
+	f := &wire.Frame{Kind: wire.Pause}
+	_, _ = c.ask(life, f) // it fails only if the interpreter is going
+	return func() { c.link.Send(&wire.Frame{Kind: wire.Cancel, ID: f.ID}) }
+}
+
+func (c *Child) inspect() (states []engine.ThreadState) {
+	ctx, cancel := context.WithTimeout(context.Background(), answerWithin)
+	defer cancel()
+	reply, err := c.ask(ctx, &wire.Frame{Kind: wire.Inspect})
+	if err != nil {
+		return nil
+	}
+	threads, _ := wire.Unpack[[]wire.Thread](reply.Data)
+	for _, t := range threads {
+		if own, ok := c.threads.Load(t.Lane); ok {
+			t.ID, t.Breaker = t.Lane, own.(*thread).breaker
+		}
+		states = append(states, t.ThreadState)
+	}
+	return states
+}
+
+// end closes the child's runtime, and waits for the process.
+func (c *Child) end() error {
+	defer c.reap()
+	c.watched.Store(false)
+	c.Dropped.Close()
+	if c.stop(); c.life.Err() != nil {
+		return nil // the interpreter has had that error
+	}
+	c.first.Delete()
+	overdue := time.AfterFunc(actors.StuckAfter-time.Second, func() { c.killStuck("it did not finalize") })
+	defer overdue.Stop()
+	answer := c.link.Post(&wire.Frame{Kind: wire.Close})
+	<-c.life.Done()
+	select {
+	case reply := <-answer:
+		return c.failure(reply)
+	default:
+		return context.Cause(c.life)
+	}
+}
+
+func (c *Child) reap() { <-c.gone }
+
+// claim is for a cargo that goes to the child.
+func (c *Child) claim(cargo *codec.Cargo) error {
+	if cargo == nil {
+		return nil
+	}
+	if err := cargo.Claim(c); err != nil {
+		return err
+	}
+	if cargo.Lends {
+		cargo.Unload(0)
+		return fmt.Errorf("pyhost: a child process shares no memory, so it cannot take a Loan; pass the slice: %w", errors.ErrUnsupported)
+	}
+	return nil
+}
