@@ -24,13 +24,10 @@ type target struct {
 
 // install loads work.py as a module, which leaves __main__ to Config.Setup.
 func (t *target) install(ctx context.Context) error {
-	const install = `import sys
-sys.modules["_pyhost_load"] = module = type(sys)("_pyhost_load")
-exec(source, vars(module))`
 	if t.bare {
 		return nil
 	}
-	_, err := pyhost.Call[any](ctx, t.in, "builtins:exec", install, map[string]string{"source": workSource})
+	_, err := pyhost.Call[any](ctx, t.in, "pyhost:_source.install", "load", workSource)
 	return err
 }
 

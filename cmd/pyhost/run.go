@@ -133,15 +133,12 @@ func (r *runner) stacks(ctx context.Context) string {
 
 // prepare loads run.py as a module, which leaves __main__ to the program.
 func (r *runner) prepare(ctx context.Context) error {
-	const install = `import sys
-sys.modules["_pyhost_run"] = module = type(sys)("_pyhost_run")
-exec(compile(source, "<pyhost run>", "exec"), vars(module))`
 	r.all = make([]*pyhost.Interpreter, r.interpreters)
 	var group errgroup.Group
 	for i := range r.all {
 		group.Go(func() (err error) {
 			if r.all[i], err = r.rt.NewInterpreter(ctx, pyhost.InterpreterConfig{Placement: placements[r.in]}); err == nil {
-				_, err = pyhost.Call[any](ctx, r.all[i], "builtins:exec", install, map[string]string{"source": runSource})
+				_, err = pyhost.Call[any](ctx, r.all[i], "pyhost:_source.install", "run", runSource)
 			}
 			return err
 		})
