@@ -1,9 +1,9 @@
-.PHONY: demo test bench lint python
+.PHONY: demo test bench lint python packages
 
 demo: python
 	go run ./examples/demo
 
-test: python
+test: packages
 	go test -race ./...
 
 # For example: make bench BENCHFLAGS='-only Ensure -runs 3'
@@ -21,3 +21,7 @@ lint:
 # Installs Python 3.14 into the user's cache, unless a usable one is found.
 python:
 	go run ./cmd/pyhost setup --if-needed
+
+# Also installs jinja2 there, for examples/service. No Python is changed.
+packages:
+	go run ./cmd/pyhost setup --if-needed --examples

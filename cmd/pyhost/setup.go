@@ -10,7 +10,7 @@ import (
 )
 
 func newSetupCommand() *cobra.Command {
-	var ifNeeded bool
+	var ifNeeded, examples bool
 	cmd := &cobra.Command{
 		Use:   "setup",
 		Short: "Install Python 3.14 for pyhost to use",
@@ -24,19 +24,23 @@ working installation and replaces a broken one.`,
   pyhost setup --if-needed`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if ifNeeded {
-				if _, err := pyfind.Find(cmd.Context(), ""); err == nil {
-					return nil
-				}
+			if err := setUpPython(cmd, ifNeeded); err != nil || !examples {
+				return err
 			}
-			return setUpPython(cmd)
+			return pyinstall.Package(cmd.Context(), "jinja2", cmd.ErrOrStderr())
 		},
 	}
 	cmd.Flags().BoolVar(&ifNeeded, "if-needed", false, "do nothing if a usable Python is already found")
+	cmd.Flags().BoolVar(&examples, "examples", false, "also install jinja2, for examples/service, into a directory of its own")
 	return cmd
 }
 
-func setUpPython(cmd *cobra.Command) error {
+func setUpPython(cmd *cobra.Command, ifNeeded bool) error {
+	if ifNeeded {
+		if _, err := pyfind.Find(cmd.Context(), ""); err == nil {
+			return nil
+		}
+	}
 	installed, err := pyinstall.Install(cmd.Context(), cmd.ErrOrStderr())
 	if err != nil {
 		return err

@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 
 	"github.com/pyhost/pyhost/internal/pyfind"
 )
@@ -24,9 +23,6 @@ import (
 func Install(ctx context.Context, log io.Writer) (pyfind.Python, error) {
 	link, err := pyfind.InstallDir()
 	if err != nil {
-		return pyfind.Python{}, err
-	}
-	if err := os.MkdirAll(filepath.Dir(link), 0o755); err != nil {
 		return pyfind.Python{}, err
 	}
 	held, err := acquire(ctx, link+".lock", log)
@@ -51,11 +47,9 @@ func replace(ctx context.Context, link string, held lock, log io.Writer) error {
 	if err != nil {
 		return err
 	}
-	store := link + ".store"
-	for _, stale := range []string{link, store} {
-		if err := os.RemoveAll(stale); err != nil {
-			return err
-		}
+	store, err := emptyStore(link)
+	if err != nil {
+		return err
 	}
 	prefix, err := t.install(ctx, store, held, log)
 	if err != nil {
@@ -65,4 +59,13 @@ func replace(ctx context.Context, link string, held lock, log io.Writer) error {
 		return fmt.Errorf("checking what %s installed: %w", t.name, err)
 	}
 	return os.Symlink(prefix, link)
+}
+
+// emptyStore removes link and what is behind it, and returns where to install anew.
+func emptyStore(link string) (string, error) {
+	store := link + ".store"
+	if err := os.RemoveAll(link); err != nil {
+		return "", err
+	}
+	return store, os.RemoveAll(store)
 }

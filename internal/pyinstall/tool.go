@@ -26,14 +26,16 @@ type tool struct {
 	name   string
 	args   func(dir string) []string
 	prefix func(dir string) (string, error) // where in dir it put Python
+	// packages returns the arguments that install name into dir, and where it is then imported from.
+	packages func(dir, python, name string) (args []string, site string)
 }
 
 // tools is in order of preference.
 var tools = []tool{
-	{"micromamba", condaArgs, condaPrefix},
-	{"mamba", condaArgs, condaPrefix},
-	{"conda", condaArgs, condaPrefix},
-	{"uv", uvArgs, uvPrefix},
+	{"micromamba", condaArgs, condaPrefix, condaPackage},
+	{"mamba", condaArgs, condaPrefix, condaPackage},
+	{"conda", condaArgs, condaPrefix, condaPackage},
+	{"uv", uvArgs, uvPrefix, uvPackage},
 }
 
 func findTool() (tool, error) {
@@ -47,7 +49,14 @@ func findTool() (tool, error) {
 
 // install fills dir, which must not exist, and returns the new Python's prefix.
 func (t tool) install(ctx context.Context, dir string, held lock, log io.Writer) (string, error) {
-	cmd := exec.CommandContext(ctx, t.name, t.args(dir)...)
+	if err := t.run(ctx, dir, t.args(dir), held, log); err != nil {
+		return "", fmt.Errorf("installing Python %s with %s: %w", pyfind.Series, t.name, err)
+	}
+	return t.prefix(dir)
+}
+
+func (t tool) run(ctx context.Context, dir string, args []string, held lock, log io.Writer) error {
+	cmd := exec.CommandContext(ctx, t.name, args...)
 	// The caller's project settings and Python paths are not meant for this.
 	cmd.Dir = filepath.Dir(dir)
 	cmd.Env = pyfind.NeutralEnviron()
@@ -61,12 +70,9 @@ func (t tool) install(ctx context.Context, dir string, held lock, log io.Writer)
 	_, _ = fmt.Fprintf(log, "Running %s\n", cmd)
 	err := cmd.Run()
 	if ctx.Err() != nil {
-		err = ctx.Err()
+		return ctx.Err()
 	}
-	if err != nil {
-		return "", fmt.Errorf("installing Python %s with %s: %w", pyfind.Series, t.name, err)
-	}
-	return t.prefix(dir)
+	return err
 }
 
 func condaArgs(dir string) []string {
@@ -79,6 +85,15 @@ func condaArgs(dir string) []string {
 }
 
 func condaPrefix(dir string) (string, error) { return dir, nil }
+
+// condaPackage makes a whole environment, so that the package is built for the right Python.
+func condaPackage(dir, _, name string) ([]string, string) {
+	return append(condaArgs(dir), name), filepath.Join(dir, "lib", "python"+pyfind.Series, "site-packages")
+}
+
+func uvPackage(dir, python, name string) ([]string, string) {
+	return []string{"pip", "install", "--quiet", "--target", dir, "--python", python, name}, dir
+}
 
 func uvArgs(dir string) []string {
 	// Without --no-bin, uv also puts a python3.14 on the user's PATH.

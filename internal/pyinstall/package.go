@@ -1,0 +1,50 @@
+package pyinstall
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/pyhost/pyhost/internal/pyfind"
+)
+
+// Package makes packages/name, beside [pyfind.InstallDir], a directory from which
+// any Python 3.14 can import name. It changes no Python, and keeps a finished
+// installation. Like [Install], any goroutines and processes may call it at once.
+func Package(ctx context.Context, name string, log io.Writer) error {
+	prefix, err := pyfind.InstallDir()
+	if err != nil {
+		return err
+	}
+	link := filepath.Join(filepath.Dir(prefix), "packages", name)
+	held, err := acquire(ctx, link+".lock", log)
+	if err != nil {
+		return err
+	}
+	defer held.release()
+	if _, err := os.Stat(filepath.Join(link, name)); err == nil {
+		return nil
+	}
+	python, err := pyfind.Find(ctx, "")
+	if err != nil {
+		return err
+	}
+	t, err := findTool()
+	if err != nil {
+		return fmt.Errorf("installing %s needs micromamba, mamba, conda or uv on PATH; or run: pip install --target %q %s", name, link, name)
+	}
+	store, err := emptyStore(link)
+	if err != nil {
+		return err
+	}
+	args, site := t.packages(store, python.Executable, name)
+	if err = t.run(ctx, store, args, held, log); err == nil {
+		_, err = os.Stat(filepath.Join(site, name))
+	}
+	if err != nil {
+		return fmt.Errorf("installing %s with %s: %w", name, t.name, err)
+	}
+	return os.Symlink(site, link)
+}
