@@ -4,6 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"io/fs"
+	"log/slog"
 
 	"github.com/pyhost/pyhost/interpactor"
 	"github.com/pyhost/pyhost/messages"
@@ -31,6 +34,19 @@ type InterpreterConfig struct {
 	Setup string
 	// Modules can be imported, by Setup too.
 	Modules []Module
+	// FS is imported from, by Setup too, as the first entry of sys.path. Embed it
+	// with "//go:embed all:dir": without "all:", every __init__.py is left out.
+	// Many goroutines may read it at once.
+	FS fs.FS
+	// Stdout and Stderr receive sys.stdout and sys.stderr in whole lines; nil
+	// keeps the process's. Any goroutine may call Write, but only one at a time,
+	// even if streams or interpreters share the Writer. It must not call Python.
+	// What C code and child processes write is not captured.
+	Stdout, Stderr io.Writer
+	// Logger receives the records of Python's logging, with the calling request's
+	// context, on many goroutines at once. The root logger starts at the lowest
+	// level that it is enabled for.
+	Logger *slog.Logger
 	// Threads is how many OS threads serve calls: 1 by default, 1,024 at most.
 	// With one, all calls share its thread-bound state, such as sqlite3
 	// connections. With more, calls that block overlap.
@@ -50,6 +66,8 @@ type Interpreter struct {
 	client  *interpactor.Client
 	pending *PendingQueue
 	collect *PendingQueue
+
+	attached *attachments // nil if there are none
 }
 
 // NewInterpreter returns an interpreter that has run cfg.Setup.
@@ -88,6 +106,9 @@ func (in *Interpreter) setUp(ctx context.Context, cfg InterpreterConfig, pending
 		return err
 	}
 	in.client.Home().Handle.Store(in)
+	if err := in.attach(ctx, cfg); err != nil {
+		return err
+	}
 	for _, m := range cfg.Modules {
 		if err := m.install(ctx, in); err != nil {
 			return err
@@ -140,7 +161,9 @@ func (in *Interpreter) Held() bool { return in.client.Home().Held() }
 //
 // If ctx ends first, Close cancels what is left and returns ctx's error, and
 // the closing goes on in the background. Close may be called again to wait for it.
-func (in *Interpreter) Close(ctx context.Context) error { return in.client.Close(ctx) }
+func (in *Interpreter) Close(ctx context.Context) error {
+	return in.attached.closed(ctx, in.client.Close(ctx))
+}
 
 func (in *Interpreter) newCall() (*threadactor.Call, error) { return in.client.Home().NewCall(), nil }
 func (in *Interpreter) freeCall(c *threadactor.Call)        { in.client.Home().FreeCall(c) }

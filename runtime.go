@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/pyhost/pyhost/engine"
+	"github.com/pyhost/pyhost/internal/bytecode"
 	"github.com/pyhost/pyhost/internal/cpython"
 	"github.com/pyhost/pyhost/messages"
 	"github.com/pyhost/pyhost/preconfig"
@@ -67,6 +68,9 @@ type Runtime struct {
 	preconfig        preconfig.Result
 	pendingConfig    PendingConfig
 	pending, signals *PendingQueue
+
+	bytecode     bytecode.Cache
+	mainAttached atomic.Pointer[attachments] // of the main interpreter's last holder
 }
 
 // abandoned is the last CPython runtime whose Close ran out of time. The next

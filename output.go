@@ -1,0 +1,79 @@
+package pyhost
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"sync"
+	"syscall"
+
+	"github.com/petermattis/goid"
+
+	"github.com/pyhost/pyhost/internal/gofunc"
+	"github.com/pyhost/pyhost/internal/lines"
+)
+
+// output is Go's side of sys.stdout or sys.stderr. Unfinished lines wait here
+// and not in Python, where a cancellation could lose or repeat them.
+type output struct {
+	permit permit
+	// lines tells Python's threads apart by the goroutine on which each calls Go.
+	lines *lines.Writer
+	// process takes what is written after finish.
+	process io.Writer
+	finish  func() error
+}
+
+func newOutput(w, process io.Writer) *output {
+	o := &output{lines: lines.NewWriter(w), process: process}
+	o.finish = sync.OnceValue(func() error {
+		o.permit.revoke()
+		if err := o.lines.Close(); err != nil {
+			return fmt.Errorf("pyhost: writing the last of the output: %w", err)
+		}
+		return nil
+	})
+	return o
+}
+
+func (o *output) functions() map[string]any {
+	write := gofunc.Typed(o.write)
+	// This comes after the last finalizer that could print, however the interpreter ends.
+	write.Release = func() { _ = o.finish() } // Close reports it
+	return map[string]any{"write": write, "flush": Func(o.flush)}
+}
+
+func (o *output) write(_ context.Context, args struct{ Data []byte }) (int, error) {
+	if !o.permit.enter() {
+		n, err := o.process.Write(args.Data)
+		return n, osError(err)
+	}
+	defer o.permit.leave()
+	return len(args.Data), osError(o.lines.Write(goid.Get(), args.Data))
+}
+
+func (o *output) flush(context.Context, struct{}) (none struct{}, err error) {
+	if o.permit.enter() {
+		defer o.permit.leave()
+		err = osError(o.lines.Flush(goid.Get()))
+	}
+	return none, err
+}
+
+// osError makes err an OSError in Python, which still matches it on the way back.
+func osError(err error) error {
+	class := "OSError"
+	switch {
+	case err == nil:
+		return nil
+	case errors.Is(err, fs.ErrNotExist):
+		class = "FileNotFoundError"
+	case errors.Is(err, fs.ErrPermission):
+		class = "PermissionError"
+	case errors.Is(err, syscall.EPIPE), errors.Is(err, io.ErrClosedPipe):
+		class = "BrokenPipeError"
+	}
+	return &Error{Type: class, Message: err.Error(), origin: err}
+}
