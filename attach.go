@@ -73,6 +73,9 @@ func (in *Interpreter) attach(ctx context.Context, cfg InterpreterConfig) error 
 	if cfg.FS != nil {
 		add("FS", "pyhost:_importer", sourceFS{cfg.FS, &a.permit, &in.rt.bytecode}.functions())
 	}
+	if err != nil {
+		_ = a.revoke(ctx) // Python may never have had the writers, and so cannot release them
+	}
 	return err
 }
 
@@ -86,7 +89,7 @@ func (a *attachments) closed(ctx context.Context, err error) error {
 			return err
 		}
 		return a.err
-	case a.main && ctx.Err() != nil: // a subinterpreter still has its exit to make
+	case a.main && errors.Is(err, ctx.Err()): // a subinterpreter still has its exit to make
 		_ = a.revoke(ctx)
 	}
 	return err

@@ -26,6 +26,8 @@ type Writer struct {
 	mu         sync.Mutex
 	unfinished map[int64]line
 	begun      uint64
+	// spare is the last line's memory, which spares the next from growing.
+	spare []byte
 }
 
 type line struct {
@@ -39,11 +41,26 @@ func NewWriter(w io.Writer) *Writer {
 }
 
 // Write takes over data, and writes the lines that it completes.
-func (w *Writer) Write(author int64, data []byte) error { return w.to.write(w.add(author, data)) }
+func (w *Writer) Write(author int64, data []byte) error {
+	ready := w.add(author, data)
+	if ready == nil {
+		return nil
+	}
+	err := w.to.write(ready)
+	if cap(ready) <= 2*MaxLine {
+		w.mu.Lock()
+		w.spare = ready[:0]
+		w.mu.Unlock()
+	}
+	return err
+}
 
 // add returns what is ready to be written.
 func (w *Writer) add(author int64, data []byte) (ready []byte) {
-	end := bytes.LastIndexByte(data, '\n') + 1
+	end := 0
+	if bytes.IndexByte(data, '\n') >= 0 { // it is many times faster than LastIndexByte
+		end = bytes.LastIndexByte(data, '\n') + 1
+	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	held, found := w.unfinished[author]
@@ -58,9 +75,10 @@ func (w *Writer) add(author int64, data []byte) (ready []byte) {
 		return data
 	}
 	if end > 0 {
-		ready, data = data[:end], bytes.Clone(data[end:])
+		ready = data[:end]
 	}
 	if end > 0 || !found {
+		data, w.spare = append(w.spare, data[end:]...), nil
 		w.begun++
 		held.order = w.begun
 	}
