@@ -98,8 +98,9 @@ func (s *service) search(w http.ResponseWriter, r *http.Request) {
 }
 
 func (s *service) catalog(w http.ResponseWriter, r *http.Request) {
-	begun := false
-	for line, err := range pyhost.Stream[string](r.Context(), s.in, "shop:catalog") {
+	// Opened here, so that its context lasts for the whole response and not for one item.
+	all, begun := s.products(r.Context(), ""), false
+	for line, err := range pyhost.Stream[string](r.Context(), s.in, "shop:catalog", pyhost.Pass(all)) {
 		if err != nil {
 			s.fail(w, r, err, begun)
 			return

@@ -24,10 +24,10 @@ def search(query: str) -> str:
     return str(templates.get_template("search.html").render(query=query, products=products))
 
 
-def catalog() -> Iterator[str]:
+def catalog(products: Iterator[object]) -> Iterator[str]:
     """Yield whole lines, since each item is a call and a flush."""
     pieces = []  # not +=, with which an escaped piece would escape the others
-    for piece in templates.get_template("catalog.html").generate(products=store.products("")):
+    for piece in templates.get_template("catalog.html").generate(products=products):
         pieces.append(piece)
         if piece.endswith("\n"):
             yield "".join(pieces)
