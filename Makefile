@@ -22,6 +22,6 @@ lint:
 python:
 	go run ./cmd/pyhost setup --if-needed
 
-# Also installs jinja2 there, for examples/service. No Python is changed.
+# Also installs jinja2, numpy and pandas there, for the examples and the tests. No Python is changed.
 packages:
 	go run ./cmd/pyhost setup --if-needed --examples

@@ -9,6 +9,9 @@ import (
 	"github.com/pyhost/pyhost/internal/pyinstall"
 )
 
+// examplePackages are for the examples and the tests. pandas brings numpy.
+var examplePackages = []string{"jinja2", "pandas"}
+
 func newSetupCommand() *cobra.Command {
 	var ifNeeded, examples bool
 	cmd := &cobra.Command{
@@ -27,11 +30,16 @@ working installation and replaces a broken one.`,
 			if err := setUpPython(cmd, ifNeeded); err != nil || !examples {
 				return err
 			}
-			return pyinstall.Package(cmd.Context(), "jinja2", cmd.ErrOrStderr())
+			for _, name := range examplePackages {
+				if err := pyinstall.Package(cmd.Context(), name, cmd.ErrOrStderr()); err != nil {
+					return err
+				}
+			}
+			return nil
 		},
 	}
 	cmd.Flags().BoolVar(&ifNeeded, "if-needed", false, "do nothing if a usable Python is already found")
-	cmd.Flags().BoolVar(&examples, "examples", false, "also install jinja2, for examples/service, into a directory of its own")
+	cmd.Flags().BoolVar(&examples, "examples", false, "also install jinja2, numpy and pandas, for the examples, apart from any Python")
 	return cmd
 }
 
