@@ -7,7 +7,7 @@ test: packages
 	go test -race ./...
 
 # For example: make bench BENCHFLAGS='-only Ensure -runs 3'
-bench: python
+bench: packages
 	go run ./bench $(BENCHFLAGS)
 
 # Needs golangci-lint, ruff and mypy; .ci/run installs them.

@@ -36,6 +36,16 @@ type Items[K, V any] = codec.Items[K, V]
 // Item has the fields Key and Value. It is a plain value.
 type Item[K, V any] = codec.Item[K, V]
 
+// Array is a numpy.ndarray: the field Data []T has its items in row-major order,
+// and Shape []int its dimensions. A nil Shape stands for one dimension of
+// len(Data), and an empty one for none. It is decoded only from an ndarray of T's
+// own dtype. Like any slice, goroutines may share it to read.
+type Array[T Element] = codec.Array[T]
+
+// Element is an item of an [Array]: a bool, or any integer, float or complex
+// type but uintptr. It is a constraint only.
+type Element = codec.Element
+
 // Decimal is a decimal.Decimal as text, such as "1.50". It is a plain value.
 type Decimal = codec.Decimal
 

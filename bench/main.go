@@ -49,6 +49,7 @@ func main() {
 	b.exchange()
 	b.newInterpreter()
 	b.idle()
+	b.arrays()
 
 	check(b.rt.Close(ctx))
 	b.unwantedEvents()

@@ -66,6 +66,8 @@ func (s *Stubs) annotate(p *plan, hashable bool) string {
 		return s.Use(module + "." + class)
 	case p.customOut || p.customIn:
 		return s.Use(anything)
+	case p.form == formArray:
+		return s.Use("numpy.typing.NDArray[numpy." + dtypeOf(p.t.Field(dataField).Type.Elem()).String() + "]")
 	case p.form == formStruct && !hashable:
 		return s.typedDict(p)
 	case annotations[p.form] != "":

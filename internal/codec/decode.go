@@ -8,7 +8,7 @@ import (
 )
 
 // Decode returns the value in data as a T. It keeps no reference to data.
-func Decode[T any](data []byte) (T, error) { return decodeAny[T](data, nil) }
+func Decode[T any](data []byte) (T, error) { return decodeAny[T](data, nil, false) }
 
 // DecodeText returns the str in data, or "" if it has anything else.
 func DecodeText(data []byte) string {
@@ -16,10 +16,10 @@ func DecodeText(data []byte) string {
 	return text
 }
 
-// decodeAny settles cargo.
-func decodeAny[T any](data []byte, cargo *Cargo) (out T, err error) {
+// decodeAny settles cargo. owned is as in a decoder.
+func decodeAny[T any](data []byte, cargo *Cargo, owned bool) (out T, err error) {
 	d, p := newDecoder(data, cargo), planOf(reflect.TypeFor[T]())
-	if p.scalar() && p.form != formString && !p.customIn { // so that out does not escape
+	if p.scalar() && p.form != formString && !p.customIn && d.peek() != tagArray { // so that out does not escape
 		var h header
 		failed := d.next(&h)
 		if failed == nil {
@@ -27,6 +27,7 @@ func decodeAny[T any](data []byte, cargo *Cargo) (out T, err error) {
 		}
 		return out, failed.rooted("result")
 	}
+	d.owned = owned
 	kept := false
 	defer func() { cargo.Settle(kept) }()
 	boxed := new(T)
@@ -49,6 +50,7 @@ type decoder struct {
 	cargo       *Cargo
 	depth, hops int
 	lenient     bool
+	owned       bool   // data is one array, whose memory the result may keep
 	strings     []byte // unused memory for newString
 	// room is how many more bytes may be allocated by the size of a Go type, which
 	// can be far more than its values take in the buffer.
@@ -87,6 +89,8 @@ func (d *decoder) value(p *plan, v reflect.Value) *pathError {
 		natural, err := d.natural(&h)
 		v.Set(reflect.ValueOf(&natural).Elem())
 		return err
+	case h.tag == tagArray:
+		return d.array(&h, p, v)
 	case h.tag == tagTable:
 		list, err := d.expand(&h)
 		if err != nil {
@@ -157,7 +161,7 @@ func (d *decoder) custom(p *plan, v reflect.Value) *pathError {
 			return errDecodeMisused
 		}
 		try := start
-		try.room, try.strings = room, nil
+		try.room, try.strings, try.owned = room, nil, false
 		err := try.value(planOf(pointer.Type().Elem()), pointer.Elem())
 		if err == nil {
 			room = try.room

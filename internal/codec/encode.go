@@ -173,6 +173,8 @@ func (e *encoder) byForm(p *plan, v reflect.Value) *pathError {
 	switch p.form {
 	case formStruct:
 		return e.record(p, v)
+	case formArray:
+		return e.array(v)
 	case formInterface:
 		return e.dynamic(v.Elem())
 	case formString, formBytes, formList, formTuple, formSet, formMap, formItems, formPointer:
@@ -216,9 +218,13 @@ func (e *encoder) bigInt(n *big.Int) *pathError {
 		e.header(tagInt, uint64(n.Int64()))
 		return nil
 	}
+	return putBody(e, tagBigInt, hexText(n))
+}
+
+func hexText(n *big.Int) []byte {
 	text := []byte("-0x")
 	if n.Sign() > 0 {
 		text = text[1:]
 	}
-	return putBody(e, tagBigInt, new(big.Int).Abs(n).Append(text, 16))
+	return new(big.Int).Abs(n).Append(text, 16)
 }

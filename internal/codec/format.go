@@ -27,6 +27,7 @@ const (
 	tagStr     tag = 's' // UTF-8
 	tagBytes   tag = 'b'
 	tagRare    tag = 'x' // a rareKind, then text
+	tagArray   tag = 'a' // see arrayPrefix
 	tagOpaque  tag = '!' // the name of a type that has no encoding
 	tagRefused tag = '#' // which limit the value was past, in words
 
@@ -101,7 +102,7 @@ const (
 
 var layouts = [256]layout{
 	tagNone: nothing, tagBool: nothing, tagInt: nothing, tagFloat: nothing, tagHandle: nothing, tagLoan: nothing,
-	tagBigInt: body, tagStr: body, tagBytes: body, tagRare: body, tagOpaque: body, tagRefused: body,
+	tagBigInt: body, tagStr: body, tagBytes: body, tagRare: body, tagArray: body, tagOpaque: body, tagRefused: body,
 	tagName: nameBody, tagDynamicName: nameBody,
 	tagList: items, tagTuple: items, tagSet: items, tagFrozenSet: items, tagGlobal: items, tagExport: items,
 	tagDict: pairs, tagRecord: pairs, tagNamedTuple: pairs,

@@ -44,6 +44,8 @@ type everything struct {
 	Address netip.Addr
 	Either  either `py:",omitzero"`
 	Any     any
+	Grid    Array[int16]
+	Flags   Array[bool]
 }
 
 func FuzzDecode(f *testing.F) {
@@ -56,8 +58,17 @@ func FuzzDecode(f *testing.F) {
 	for _, seed := range []any{full, everything{Embedded: &Embedded{}, Next: &full}, []any{1, 2.5, "s"}, make([]Embedded, minRows), Construct{Function: "m:f", Args: []any{1, Kw("k", 2)}}} {
 		f.Add(encode(f, seed))
 	}
+	for _, seed := range []any{
+		Array[float32]{[]int{2, 1}, []float32{1, 2}}, Array[bool]{Data: []bool{true}}, Array[uint64]{[]int{}, []uint64{1 << 63}},
+		Array[complex64]{Data: []complex64{1i}}, Array[int8]{Shape: []int{1 << 40, 0}},
+	} {
+		f.Add(encode(f, seed))
+	}
 	f.Fuzz(func(t *testing.T, data []byte) {
-		for _, into := range []any{new(everything), new(any), new([]either), new(map[string][]*float32), new([][1 << 16]byte), new(uint64), new(time.Time)} {
+		for _, into := range []any{
+			new(everything), new(any), new([]either), new(map[string][]*float32), new([][1 << 16]byte), new(uint64), new(time.Time),
+			new(Array[float32]), new([][]float64), new([]bool), new([][0]int8), new([2][1]float32), new([]complex128),
+		} {
 			if err := DecodeValue(data, reflect.ValueOf(into).Elem(), nil, "x"); err != nil {
 				require.ErrorIs(t, err, ErrConversion)
 			}

@@ -50,6 +50,8 @@ func (d *decoder) natural(h *header) (v any, err *pathError) {
 		if err != nil {
 			d.reader = start
 		}
+	case tagArray:
+		v, err = d.naturalArray(h)
 	case tagRare:
 		v, err = h.parseRare()
 	case tagList, tagTuple, tagSet, tagFrozenSet, tagNamedTuple, tagDict, tagRecord:

@@ -25,6 +25,7 @@ const (
 	formMap
 	formItems
 	formStruct
+	formArray
 	formPointer
 	formInterface
 	formName
@@ -158,6 +159,9 @@ func formOf(t reflect.Type) form {
 		}
 		return formMap
 	case reflect.Struct:
+		if isArray(t) {
+			return formArray
+		}
 		if has[encoding.TextMarshaler](t) && has[encoding.TextUnmarshaler](t) && !embedsText(t) {
 			return formText
 		}

@@ -34,7 +34,7 @@ func TakeResult[T any](buf *[]byte, cargo *Cargo) (out T, err error) {
 			}
 		}
 	}
-	return decodeAny[T](data, cargo)
+	return decodeAny[T](data, cargo, false)
 }
 
 func takeLarge[T any](buf *[]byte, cargo *Cargo) (out T, err error) {
@@ -50,9 +50,12 @@ func takeLarge[T any](buf *[]byte, cargo *Cargo) (out T, err error) {
 			*raw = slices.Clip(h.body)
 			return out, nil
 		}
+		if h.tag == tagArray {
+			return decodeAny[T](data, cargo, true)
+		}
 	}
 	defer largeBuffers.Put(new(data[:0]))
-	return decodeAny[T](data, cargo)
+	return decodeAny[T](data, cargo, false)
 }
 
 // recycled returns an empty buffer of at least size, or nil.

@@ -112,6 +112,7 @@ var pythonTypes = map[tag]string{
 	tagNone: "None", tagBool: "bool", tagInt: "int", tagBigInt: "int", tagFloat: "float", tagStr: "str",
 	tagBytes: "bytes", tagList: "list", tagTable: "list", tagTuple: "tuple", tagSet: "set", tagFrozenSet: "frozenset",
 	tagDict: "dict", tagRecord: "dataclass", tagNamedTuple: "named tuple", tagLoan: "memoryview",
+	tagArray: "numpy.ndarray",
 }
 
 func (h *header) pythonType() string {
@@ -132,6 +133,11 @@ func (h *header) describe() string {
 	name := h.pythonType()
 	if h.tag == tagOpaque && name == "str" { // no other str is opaque
 		name += " with a lone surrogate"
+	}
+	if h.tag == tagArray {
+		if a, err := h.parseArray(); err == nil {
+			name += " " + a.String()
+		}
 	}
 	return "Python " + name
 }

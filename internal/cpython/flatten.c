@@ -102,6 +102,20 @@ static int put_fields(writer *w, char tag, PyObject *o, PyObject *names, uint32_
 	return status;
 }
 
+// parts is what an array's recipe gave. Its memoryview keeps the items in place.
+static int put_array(writer *w, char tag, PyObject *parts) {
+	if (parts == w->recipes) return too_large(w);
+	if (pyhost_type(parts) != pyhost_api.PyTuple_Type) return put_text(w, '!', parts);
+	PyObject *view = pyhost_items(parts, 0)[1];
+	char *head;
+	Py_ssize_t n;
+	Py_buffer items;
+	if (py_PyBytes_AsStringAndSize(pyhost_items(parts, 0)[0], &head, &n) < 0 || py_PyObject_GetBuffer(view, &items, PYHOST_BUF_CONTIGUOUS_FORMAT) < 0) return -1;
+	int status = put(w, tag, n + items.len) < 0 || put_run(w, head, n, NULL) < 0 ? -1 : put_run(w, items.buf, items.len, view);
+	py_PyBuffer_Release(&items);
+	return status;
+}
+
 // Returns 1 if values.py has no recipe for o. See there for what a recipe is.
 static int put_by_recipe(writer *w, PyObject *o, uint32_t shape) {
 	if (!w->recipes && !(w->recipes = pyhost_helper(w->values, "recipes"))) return py_PyErr_Occurred() ? -1 : 1;
@@ -112,6 +126,7 @@ static int put_by_recipe(writer *w, PyObject *o, uint32_t shape) {
 	char tag = py_PyLong_AsLongLongAndOverflow(pyhost_items(recipe, 0)[0], &overflow);
 	if (tag == 'R' || tag == 'T') status = put_fields(w, tag, o, how, shape);
 	if (tag == 'x') status = put_stolen(w, put_bytes, 'x', py_PyObject_Vectorcall(how, &o, 1, NULL));
+	if (tag == 'a') status = put_stolen(w, put_array, 'a', py_PyObject_Vectorcall(how, &o, 1, NULL));
 	if (tag == '=') status = !(other = py_PyObject_Vectorcall(how, &o, 1, NULL)) ? -1 : other == w->recipes ? too_large(w) : flatten(w, other, shape);
 	py_Py_DecRef(other), py_Py_DecRef(recipe);
 	return status;

@@ -66,12 +66,25 @@ static PyObject *missing(const char *what) {
 	return pyhost_api.PyErr_Format(*pyhost_api.PyExc_ValueError, "pyhost: this interpreter has no such %s", what);
 }
 
-static PyObject *build_rare(reader *r, uint64_t size) {
-	PyObject *make = pyhost_helper(r->values, "make");
+// Calls a function of values.py with the next bytes.
+static PyObject *build_by(reader *r, const char *function, uint64_t size) {
+	PyObject *make = pyhost_helper(r->values, function);
 	if (!make) return py_PyErr_Occurred() ? NULL : missing("type yet");
 	PyObject *body = py_PyBytes_FromStringAndSize(take(r, size), size), *o = body ? py_PyObject_Vectorcall(make, &body, 1, NULL) : NULL;
 	drop(body);
 	return o;
+}
+
+// Python never sees the items in the buffer, so it cannot keep a view of them.
+static PyObject *build_array(reader *r, uint64_t size) {
+	size_t head = PYHOST_ARRAY_PREFIX + 8 * (unsigned char)r->at[2], n = size - head;
+	PyObject *array = build_by(r, "empty_array", head);
+	Py_buffer items;
+	if (!array || py_PyObject_GetBuffer(array, &items, PYHOST_BUF_CONTIGUOUS_FORMAT) < 0) return drop(array);
+	int fits = !items.readonly && (size_t)items.len == n;
+	if (fits) memcpy(items.buf, take(r, n), n);
+	py_PyBuffer_Release(&items);
+	return fits ? array : (drop(array), missing("array"));
 }
 
 // Python code may run before a list or tuple is full, and must not find it through gc.
@@ -182,7 +195,8 @@ __attribute__((noinline)) static PyObject *build_other(reader *r, char tag, uint
 	case '(': return build_sequence(r, tag == '[', word);
 	case '{': return build_dict(r, word);
 	case 't': return build_table(r, word >> 32, (uint32_t)word);
-	case 'x': return build_rare(r, word);
+	case 'x': return build_by(r, "make", word);
+	case 'a': return build_array(r, word);
 	case 'h': return r->values && ((o = pyhost_get_handle(r->values, word)) || py_PyErr_Occurred()) ? o : missing("handle");
 	case 'l': return r->values ? pyhost_lend(r->values, word) : missing("loan");
 	case 'g': return build_global(r, word);

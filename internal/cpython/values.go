@@ -103,7 +103,8 @@ func collectSpill(r C.pyhost_result, buf []byte) []byte {
 	return copySpill(r.spill, r.len, buf)
 }
 
-// copySpill needs no GIL: what the gaps point into is kept, and immutable.
+// copySpill needs no GIL: what the gaps point into is kept in place. Only an
+// array's items can change meanwhile, as they can under numpy's own copies.
 func copySpill(spill *C.pyhost_spill, n C.Py_ssize_t, buf []byte) []byte {
 	view := func(p *C.char, n C.size_t) []byte { return unsafe.Slice((*byte)(unsafe.Pointer(p)), n) }
 	gaps := make([]codec.Gap, spill.gap_count)

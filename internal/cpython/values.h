@@ -12,6 +12,7 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the format is little-
 
 enum {
 	PYHOST_HEADER = 9,
+	PYHOST_ARRAY_PREFIX = 7,
 	PYHOST_COROUTINE = -2, // the len of pyhost_call's result if spill is really a coroutine
 	PYHOST_MAX_DEPTH = 512,
 	PYHOST_MAX_SIZE = 1 << 30,

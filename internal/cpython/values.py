@@ -1,7 +1,8 @@
 """Converts the rarer types. Loaded when an interpreter first meets one.
 
 It imports a module only to make that module's values: without the module there
-can be none to take apart. The texts are described in internal/codec/rare.go.
+can be none to take apart. The texts are described in internal/codec/rare.go,
+and arrays in array.go.
 """
 
 import sys
@@ -11,7 +12,8 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
-MAX_ITEMS = (1 << 30) // 9
+MAX_SIZE = 1 << 30
+MAX_ITEMS = MAX_SIZE // 9
 MAX_RECIPES = 1024
 
 # A recipe is one of these and what it needs.
@@ -20,6 +22,10 @@ RECORD = ord("R")  # the names of the attributes
 NAMED_TUPLE = ord("T")  # the names of the items
 RARE = ord("x")  # a function that gives the kind and the text
 REPLACE = ord("=")  # a function that gives another value, or `recipes` if that is too large
+ARRAY = ord("a")  # a function that gives a head and a buffer, a str to be opaque, or `recipes`
+
+ARRAY_PREFIX = 7
+DTYPES = ("b1", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f4", "f8", "c8", "c16")
 
 
 def make(body: bytes) -> object:
@@ -57,6 +63,36 @@ def make(body: bytes) -> object:
         if zoned.utcoffset() == fixed.utcoffset():  # the two sides' zone data may differ
             return zoned
     return fixed
+
+
+def empty_array(head: bytes) -> object:
+    """Return the array that a head describes, to be filled."""
+    import numpy
+
+    shape = tuple(memoryview(head[ARRAY_PREFIX:]).cast("q"))
+    return numpy.empty(shape, f"{head[0]:c}{head[1]}")
+
+
+def array_parts(array: "Any") -> object:
+    dtype = array.dtype
+    code = f"{dtype.kind}{dtype.itemsize}"
+    if code not in DTYPES:
+        return f"numpy.ndarray of {dtype}"
+    if array.nbytes > MAX_SIZE:  # before a broadcast one is written out
+        return recipes
+    head = bytes([ord(dtype.kind), dtype.itemsize, array.ndim]).ljust(ARRAY_PREFIX, b"\0")
+    head += b"".join(n.to_bytes(8, "little") for n in array.shape)
+    return head, memoryview(array.astype(code, order="C", subok=False, copy=False))
+
+
+def numpy_recipe(numpy: "Any", cls: type) -> tuple[int, object]:
+    # Other subclasses mean more than their items: a mask, or a unit.
+    if cls is numpy.ndarray or cls is numpy.memmap:
+        return ARRAY, array_parts
+    exact = (numpy.bool_, numpy.integer, numpy.float16, numpy.float32, numpy.complex64)
+    if issubclass(cls, exact) and not issubclass(cls, numpy.timedelta64):
+        return REPLACE, numpy.generic.item
+    return PLAIN, None
 
 
 def datetime_text(value: "Any") -> bytes:
@@ -123,6 +159,9 @@ def recipe_for(cls: type) -> tuple[int, object]:
         import dataclasses
 
         return RECORD, tuple(sys.intern(field.name) for field in dataclasses.fields(cls))
+    numpy = sys.modules.get("numpy")
+    if all(isinstance(getattr(numpy, name, None), type) for name in ("generic", "memmap")):
+        return numpy_recipe(numpy, cls)
     return PLAIN, None
 
 

@@ -73,14 +73,17 @@ static int put_gap(writer *w, const char *body, size_t from, size_t to, PyObject
 	return owner ? append(&s->kept, owner) : 0;
 }
 
-// owner is the immutable object that body is part of, or NULL.
-INLINE int put_body(writer *w, char tag, const char *body, size_t n, PyObject *owner) {
-	if (n >= MIN_LEFT_OUT && owner) return put(w, tag, n) < 0 ? -1 : put_gap(w, body, 0, n, owner);
-	if (reserve(w, PYHOST_HEADER + n) < 0) return -1;
-	pyhost_put_header(w->buf + w->len, tag, n);
-	memcpy(w->buf + w->len + PYHOST_HEADER, body, n);
-	w->len += PYHOST_HEADER + n;
+// owner is an object that keeps the bytes where they are, or NULL.
+INLINE int put_run(writer *w, const char *bytes, size_t n, PyObject *owner) {
+	if (n >= MIN_LEFT_OUT && owner) return put_gap(w, bytes, 0, n, owner);
+	if (reserve(w, n) < 0) return -1;
+	memcpy(w->buf + w->len, bytes, n);
+	w->len += n;
 	return 0;
+}
+
+INLINE int put_body(writer *w, char tag, const char *body, size_t n, PyObject *owner) {
+	return put(w, tag, n) < 0 ? -1 : put_run(w, body, n, owner);
 }
 
 static Py_ssize_t handle_count(writer *w) { return w->handles ? pyhost_length(w->handles) : 0; }

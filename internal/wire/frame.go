@@ -17,7 +17,7 @@ import (
 )
 
 // Version changes with this package, the codec's format and internal/pylib.
-const Version = 1
+const Version = 2
 
 // Kind says what a Frame is. It is a plain value.
 type Kind uint8
