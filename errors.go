@@ -60,6 +60,8 @@ type Error struct {
 	Cause, Context *Error
 
 	origin error
+	// importing is the module that an ImportError was raised for, if that is known.
+	importing string
 }
 
 // Frame is one call in a Python stack. It is a plain value.
@@ -105,7 +107,7 @@ func fromEngine(err error) error {
 		}
 		return err
 	}
-	described, err := codec.Decode[[][7]any](raised.Description)
+	described, err := codec.Decode[[][8]any](raised.Description)
 	if err != nil {
 		return err
 	}
@@ -119,7 +121,7 @@ func fromEngine(err error) error {
 	for i, d := range described {
 		chain[i] = Error{
 			Type: as[string](d[0]), Message: as[string](d[1]), Traceback: as[string](d[2]),
-			ExitCode: int(as[int64](d[4])), Cause: link(d[5]), Context: link(d[6]),
+			ExitCode: int(as[int64](d[4])), Cause: link(d[5]), Context: link(d[6]), importing: as[string](d[7]),
 		}
 		if i < len(raised.Origins) {
 			chain[i].origin = raised.Origins[i]
@@ -129,7 +131,7 @@ func fromEngine(err error) error {
 			chain[i].Frames = append(chain[i].Frames, Frame{as[string](f[0]), int(as[int64](f[1])), as[string](f[2])})
 		}
 	}
-	return &chain[0]
+	return explainRefusal(&chain[0])
 }
 
 // as forgives a wrong type: an exception's class can override its attributes.

@@ -3,8 +3,8 @@
 MAX_CHAIN = 64
 
 Frame = tuple[str, int, str]
-# Type, message, traceback, frames, exit code, index of cause, index of context.
-Description = tuple[str, str, str, list[Frame], int, int, int]
+# Type, message, traceback, frames, exit code, index of cause, index of context, import.
+Description = tuple[str, str, str, list[Frame], int, int, int, str]
 
 
 def describe(
@@ -46,6 +46,7 @@ def describe(
             exit_code(member),
             link(index, member.__cause__),
             link(index, member.__context__),
+            encodable(importing(member)),
         )
         for index, member in enumerate(chain)
     ]
@@ -74,6 +75,34 @@ def message(exception: BaseException) -> str:
         return str(exception)
     except Exception:
         return "<exception str() failed>"
+
+
+def importing(exception: BaseException) -> str:
+    """Return the module that was being imported, or its package. Few extensions say."""
+    if type(exception) is not ImportError:
+        return ""
+    if isinstance(exception.name, str):
+        return exception.name
+    last = exception.__traceback__
+    if last is None:
+        return ""
+    while last.tb_next:
+        last = last.tb_next
+    frame = last.tb_frame
+    if frame.f_code.co_name == "_call_with_frames_removed":  # importlib's, given a spec or a module
+        subject = frame.f_locals.get("args", [None])[0]
+        return str(getattr(subject, "__name__", None) or getattr(subject, "name", ""))
+    import dis
+
+    # An import statement leaves no frames of importlib. It loads a level and a list first.
+    steps = [
+        step
+        for step in dis.get_instructions(frame.f_code)
+        if step.offset <= last.tb_lasti and step.opname != "EXTENDED_ARG"
+    ]
+    if len(steps) >= 3 and steps[-1].opname == "IMPORT_NAME":
+        return str(frame.f_globals.get("__package__") if steps[-3].argval else steps[-1].argval)
+    return ""
 
 
 def exit_code(exception: BaseException) -> int:

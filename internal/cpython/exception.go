@@ -97,7 +97,7 @@ func describePlainly(exception *C.PyObject) error {
 	if exception != nil {
 		message, origin = text(C.py_PyObject_Str(exception)), originOf(exception)
 	}
-	data, _ := codec.AppendArgs(nil, []any{class, message, class + ": " + message + "\n", []any{}, 1, 0, 0})
+	data, _ := codec.AppendArgs(nil, []any{class, message, class + ": " + message + "\n", []any{}, 1, 0, 0, ""})
 	return &engine.Raised{Description: data, Origins: []error{origin}, Summary: class + ": " + message}
 }
 
