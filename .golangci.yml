@@ -19,7 +19,7 @@ linters:
   exclusions:
     rules:
       - linters: [forbidigo]
-        path-except: ^(actors|messages|threadactor|interpactor|runtimeactor)/
+        path-except: ^(actors|messages|threadactor|interpactor|poolactor|runtimeactor)/
       - linters: [forbidigo]
         path: _test\.go$
       - linters: [errcheck]

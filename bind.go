@@ -21,7 +21,8 @@ import (
 // Bind looks the name up once, so redefining it later has no effect. It checks
 // that F's types can be converted and, where Python knows the signature, that the
 // function takes that many arguments. The reference is held as by an [Object] that
-// is never closed.
+// is never closed. On a [Pool] or a [Lease] the name is looked up at each call
+// instead, so the function outlasts recycling and follows a reload.
 func Bind[F any](ctx context.Context, target Target, function string) (F, error) {
 	var zero F
 	t := reflect.TypeFor[F]()
@@ -40,6 +41,10 @@ func Bind[F any](ctx context.Context, target Target, function string) (F, error)
 		return zero, fmt.Errorf("pyhost: cannot bind %s as %s: %w", function, t, err)
 	}
 	b := &binding{callee: callee.ref, variadic: t.IsVariadic()}
+	if _, ok := target.(transient); ok {
+		_ = callee.Close()
+		b.callee, b.target, b.function = nil, target, function
+	}
 	if t.NumOut() == 2 {
 		b.result, b.shape = t.Out(0), codec.Shape(t.Out(0))
 	}
@@ -85,7 +90,11 @@ func checkArity(ctx context.Context, target Target, callee *Object, t reflect.Ty
 }
 
 type binding struct {
+	// Either callee is set, or target and function.
 	callee   *reference
+	target   Target
+	function string
+
 	variadic bool
 	result   reflect.Type // nil if there is only the error
 	shape    []byte
@@ -120,16 +129,26 @@ func (b *binding) call(in []reflect.Value) []reflect.Value {
 
 func (b *binding) run(ctx context.Context, args []reflect.Value, result reflect.Value) error {
 	defer runtime.KeepAlive(b.callee)
-	target := b.callee.target()
+	target := b.target
+	if b.callee != nil {
+		target = b.callee.target()
+	}
 	c, err := target.newCall()
 	if err != nil {
 		return err
 	}
 	var cargo *codec.Cargo
-	if c.Data, cargo, err = codec.AppendInvocation(c.Data, b.callee.handle.ID, args); err != nil {
+	if b.callee != nil {
+		c.Op = engine.Build
+		c.Data, cargo, err = codec.AppendInvocation(c.Data, b.callee.handle.ID, args)
+	} else {
+		c.Op, c.Text = engine.Call, b.function
+		c.Data, cargo, err = codec.AppendReflected(c.Data, args)
+	}
+	if err != nil {
 		return messages.NotRun(err)
 	}
-	c.Op, cargo = engine.Build, cargo.WithShape(b.shape)
+	cargo = cargo.WithShape(b.shape)
 	if err := submit(ctx, target, c, cargo); err != nil {
 		return err
 	}

@@ -10,8 +10,8 @@ import (
 	"github.com/pyhost/pyhost/threadactor"
 )
 
-// Target is where a call runs: an [*Interpreter] or a [*PendingQueue], from any
-// goroutine, or a [*Thread], from its own.
+// Target is where a call runs: an [*Interpreter], a [*Pool], a [*Lease] or a
+// [*PendingQueue], from any goroutine, or a [*Thread], from its own.
 type Target interface {
 	// Exec executes statements in __main__.
 	Exec(ctx context.Context, source string) error

@@ -32,7 +32,7 @@ var (
 	ErrStuck = messages.ErrStuck
 	// ErrFailed means that a bug in pyhost has closed the interpreter or runtime.
 	ErrFailed = messages.ErrFailed
-	// ErrQueueFull means that a pending call was refused for lack of room.
+	// ErrQueueFull means that a pending call, or a pool's call, was refused for lack of room.
 	ErrQueueFull = interpactor.ErrQueueFull
 	// ErrConversion means that an argument or a result does not fit its type.
 	ErrConversion = codec.ErrConversion

@@ -11,6 +11,7 @@ import (
 	"github.com/pyhost/pyhost/internal/codec"
 	"github.com/pyhost/pyhost/interpactor"
 	"github.com/pyhost/pyhost/messages"
+	"github.com/pyhost/pyhost/threadactor"
 )
 
 // ErrObjectClosed means that an Object was used after its Close. Any goroutine
@@ -25,16 +26,29 @@ var errNilObject = errors.New("pyhost: the Object is nil, which stands for None"
 // does so directly, and any other goes through the queue of calls.
 //
 // An Object keeps its Python object alive until Close, until Go collects it, or
-// until the interpreter ends.
+// until the interpreter ends. A [Pool] does not close an interpreter that it has
+// replaced while that has Objects.
 type Object struct{ ref *reference }
 
 type reference struct {
-	handle codec.Handle
+	held
 	home
 	// users counts the calls that have the handle, and one more until Close.
 	users   atomic.Int64
 	closed  atomic.Bool
 	cleanup runtime.Cleanup
+}
+
+// held is what an Object has to give up.
+type held struct {
+	handle codec.Handle
+	// pinned is the pool member that stays open for the handle, or nil.
+	pinned *threadactor.Member
+}
+
+func (h held) drop() {
+	h.handle.Owner.Drop(h.handle.ID)
+	h.pinned.Unpin()
 }
 
 // home is the way to a handle's interpreter.
@@ -66,12 +80,14 @@ func adoptObject(h codec.Handle, v reflect.Value) error {
 }
 
 func newObject(h codec.Handle) *Object {
-	ref := &reference{handle: codec.Handle{ID: h.ID, Owner: h.Owner}, home: homeOf(h.Owner)}
+	ref := &reference{held: held{handle: codec.Handle{ID: h.ID, Owner: h.Owner}}, home: homeOf(h.Owner)}
 	if in, ok := h.Via.(*Interpreter); ok { // which may be a lease, and close sooner
 		ref.client = in.client
 	}
 	ref.users.Store(1)
-	ref.cleanup = runtime.AddCleanup(ref, func(h codec.Handle) { h.Owner.Drop(h.ID) }, ref.handle)
+	ref.pinned = ref.client.Home().Member()
+	ref.pinned.Pin()
+	ref.cleanup = runtime.AddCleanup(ref, held.drop, ref.held)
 	return &Object{ref}
 }
 
@@ -100,7 +116,7 @@ func (r *reference) enter() bool {
 func (r *reference) leave() {
 	if r.users.Add(-1) == 0 {
 		r.cleanup.Stop()
-		r.handle.Owner.Drop(r.handle.ID)
+		r.drop()
 	}
 }
 

@@ -77,6 +77,13 @@ func (g *Gate) EnterN(ctx context.Context, n, limit int) (int, error) {
 	}
 }
 
+// Hold is Enter on behalf of a caller that is inside, so it is never refused.
+func (g *Gate) Hold() {
+	for at := g; at != nil; at = at.outer {
+		at.word.Add(1)
+	}
+}
+
 // Inside counts the callers that have not left.
 func (g *Gate) Inside() int { return int(g.word.Load() % shut) }
 

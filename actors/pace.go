@@ -135,11 +135,11 @@ type linger struct {
 	backoff
 }
 
-func (l *linger) spin(q *Queue, w Worker) bool {
+func (l *linger) spin(q *Queue, w Worker, hasWork func() bool) bool {
 	if !l.hot && (!l.try() || q.pace.crowded()) {
 		return false
 	}
-	won := l.claimCore(q) && l.makeWay(q, w) && spinUntil(q.hasWork, func() { w.Idle(false) })
+	won := l.claimCore(q) && l.makeWay(q, w) && spinUntil(hasWork, func() { w.Idle(false) })
 	l.record(won)
 	if !won {
 		l.stop(q)
@@ -185,7 +185,7 @@ type callers struct {
 func (c *callers) spin(q *Queue, s *Slot, ticket uint64, waiting int) bool {
 	const timeOneIn = 16 // reading the clock costs a tenth of a call
 	timed := waiting < timeOneIn || ticket%timeOneIn == 0
-	if q.asleep() {
+	if q.asleep() && (q.sharing == nil || q.hot.Load() == 0) { // a shared queue has sleepers even while it is served
 		if q.yield(timed) && s.done() { // other callers get to share the wake-up
 			return true
 		}

@@ -33,13 +33,18 @@ type pinned struct {
 	// served is set once the worker has taken work since it last slept.
 	served bool
 	linger linger
+
+	sharer Sharer // nil if the worker is none
+	// last is the queue that the worker last took from.
+	last, nothing *Queue
 }
 
 func newPinned(s *System, w Worker, q *Queue) *pinned {
 	if q == nil {
 		q = newQueue(s, 1, 1) // one that nobody fills
 	}
-	return &pinned{system: s, worker: w, queue: q, control: make(chan envelope, controlCapacity), exited: make(chan struct{})}
+	sharer, _ := w.(Sharer)
+	return &pinned{system: s, worker: w, sharer: sharer, queue: q, last: q, control: make(chan envelope, controlCapacity), exited: make(chan struct{})}
 }
 
 func (p *pinned) PostUserMessage(msg any)   { p.post(envelope{msg: msg}) }
@@ -80,13 +85,26 @@ func (p *pinned) run() {
 		_, p.stopped = e.msg.(*actor.Stop)
 		e.deliver(p.invoker)
 	}
-	p.linger.stop(p.queue)
+	p.linger.stop(p.last)
 	p.queue.nudge() // work that woke this worker must not wait for it
 }
 
 // next waits for a message. Control messages overtake queued work.
 func (p *pinned) next() envelope {
+	for p.sharer != nil {
+		shared, changed := p.sharer.Shared()
+		if shared == nil && changed == nil {
+			break
+		}
+		if e := p.nextOfTwo(shared, changed); e.msg != nil {
+			return e
+		}
+	}
 	q := p.queue
+	if p.last != q { // it has left a shared queue, perhaps with a wake-up that was for any worker
+		p.last.nudge()
+		p.serving(q)
+	}
 	if p.served && len(p.control) == 0 && q.hasWork() { // in a burst, nobody needs to know that it looked
 		p.worker.Prepare()
 		if msg := q.take(); msg != nil {
@@ -110,7 +128,7 @@ func (p *pinned) next() envelope {
 			}
 			continue
 		}
-		if p.served && p.linger.spin(q, p.worker) {
+		if p.served && p.linger.spin(q, p.worker, q.hasWork) {
 			continue
 		}
 		p.served = false

@@ -25,9 +25,11 @@ type Queue struct {
 	sleeping atomic.Int32
 	hot      atomic.Int32 // workers that linger between requests
 	woke     atomic.Bool  // a worker has woken a parked caller
+	sharing  *sharing     // nil unless it is shared
 	_        cacheLine
 	// searching counts the workers that will look at the queue without a wake-up.
 	searching  atomic.Int32
+	preparing  atomic.Int32 // those of them that are Sharers, and wait to get ready
 	_          cacheLine
 	overflowed atomic.Uint64
 	callers    callers
@@ -52,6 +54,11 @@ func (q *Queue) Request(ctx, life context.Context, waiting int, msg any, slot *S
 	}
 	if q.callers.spin(q, slot, ticket, waiting) {
 		return nil
+	}
+	if q.sharing != nil {
+		q.sharing.parked.Add(1)
+		defer q.sharing.parked.Add(-1)
+		q.nudge()
 	}
 	return slot.park(ctx, life, &q.woke)
 }
@@ -99,10 +106,14 @@ func (q *Queue) asleep() bool { return q.sleeping.Load() > 0 && q.searching.Load
 // nudge wakes one worker if there is work that none will see.
 func (q *Queue) nudge() {
 	if q.asleep() && q.hasWork() {
-		select {
-		case q.wake <- struct{}{}:
-		default:
-		}
+		q.wakeOne()
+	}
+}
+
+func (q *Queue) wakeOne() {
+	select {
+	case q.wake <- struct{}{}:
+	default:
 	}
 }
 
@@ -114,15 +125,23 @@ func (q *Queue) endSearch() {
 
 // sleep parks a searching worker. It returns the message that woke it, if any.
 func (q *Queue) sleep(control <-chan envelope) (e envelope) {
-	q.sleeping.Add(1)
-	q.searching.Add(-1)
+	q.lieDown()
 	if !q.hasWork() {
 		select {
 		case <-q.wake:
 		case e = <-control:
 		}
 	}
+	q.getUp()
+	return e
+}
+
+func (q *Queue) lieDown() {
+	q.sleeping.Add(1)
+	q.searching.Add(-1)
+}
+
+func (q *Queue) getUp() {
 	q.searching.Add(1)
 	q.sleeping.Add(-1)
-	return e
 }

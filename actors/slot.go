@@ -13,8 +13,8 @@ type Slot struct {
 	state atomic.Uint32
 	wake  chan struct{}
 	woke  *atomic.Bool
-	// running belongs to the caller.
-	running bool
+	// These belong to the caller.
+	running, gaveUp bool
 }
 
 // Each flag is added at most once, by one side.
@@ -66,12 +66,23 @@ func (s *Slot) park(ctx, life context.Context, woke *atomic.Bool) error {
 		<-s.wake
 		return nil
 	case state&begun != 0:
-		s.running = true
+		s.running, s.gaveUp = true, true
 		return messages.MayHaveRun(messages.Over(ctx, life))
 	default:
+		s.gaveUp = true
 		return messages.NotRun(messages.Over(ctx, life))
 	}
 }
 
 // Running reports whether the caller left while a worker had the request.
 func (s *Slot) Running() bool { return s.running }
+
+// Answered reports, to the caller, whether it has had the worker's answer.
+func (s *Slot) Answered() bool { return !s.gaveUp && s.done() }
+
+// Begun reports, to the caller, whether a worker took the request while it was there.
+func (s *Slot) Begun() bool { return s.running || s.Answered() }
+
+// Over reports whether the worker is done with a request that it began. Any
+// goroutine may call it, until Reset.
+func (s *Slot) Over() bool { return s.done() }

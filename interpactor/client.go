@@ -98,6 +98,14 @@ func (c *Client) Submit(ctx context.Context, call *threadactor.Call) error {
 	return c.home.Submit(ctx, c.gate, c.queue, call)
 }
 
+// Enrol makes the interpreter a member of a pool. It fails if it is closing.
+func (c *Client) Enrol(team *threadactor.Team) (*threadactor.Member, error) {
+	return c.home.Enrol(team, c.gate, c.queue)
+}
+
+// AfterEnd calls fn on a goroutine of its own, with what Close returns, once the actor is gone.
+func (c *Client) AfterEnd(fn func(error)) { context.AfterFunc(c.present, func() { fn(c.endErr) }) }
+
 // Ensure makes the calling goroutine a thread of the interpreter.
 func (c *Client) Ensure(ctx context.Context) (*threadactor.Entry, error) {
 	return c.home.Ensure(ctx, c.gate)

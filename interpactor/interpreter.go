@@ -100,6 +100,10 @@ func (in *interpreter) Receive(ctx actor.Context) {
 		if in.stage == messages.Open && !in.stepping {
 			in.resize(ctx, msg.Threads)
 		}
+	case messages.Join, messages.Quit:
+		for _, w := range in.workers {
+			w.Send(msg)
+		}
 	case *actor.Started:
 		in.start(ctx)
 	default:

@@ -34,6 +34,7 @@ func (in *interpreter) receiveLifecycle(ctx actor.Context) {
 	switch msg := ctx.Message().(type) {
 	case messages.Close:
 		in.until = max(in.until, msg.Until)
+		in.home.Member().Report(messages.Leaving, nil)
 		if in.gil != nil {
 			in.gil.refusePauses()
 		}
@@ -163,6 +164,9 @@ func (in *interpreter) abort(ctx actor.Context, cause error) {
 	in.aborted = true
 	in.client.gate.Abort(cause)
 	in.startTimer()
+	for _, w := range in.workers {
+		w.Evict(cause)
+	}
 	in.ring(ctx, nil, nil)
 	if in.reachable() {
 		in.home.Native.StopThreads()

@@ -15,7 +15,7 @@ import (
 )
 
 // ErrQueueFull is the answer to an add that may not wait for room.
-var ErrQueueFull = errors.New("pyhost: the pending-call queue is full")
+var ErrQueueFull = errors.New("pyhost: the queue is full")
 
 // QueueConfig describes a queue to OpenQueue. It is a plain value.
 type QueueConfig struct {

@@ -31,6 +31,10 @@ type Call struct {
 	Func func(entry any) error
 	// Worker is set before Begin.
 	Worker Thread
+	// Pooled marks a pool's call, which the worker may refuse, and which has no Life.
+	Pooled bool
+	// Pinned is set before Begin if the worker's member stays open for the caller.
+	Pinned bool
 }
 
 // Slot is the worker's side of a call's reply.

@@ -28,6 +28,21 @@ func NotRun(cause error) error { return &unfinished{cause, ErrNotRun, "did not r
 // goroutine may call it.
 func MayHaveRun(cause error) error { return &unfinished{cause, ErrMayHaveRun, "may have run"} }
 
+// IsNotRun reports whether err is itself from NotRun, and does not just wrap the
+// failure of some other request. Any goroutine may call it.
+func IsNotRun(err error) bool {
+	e, ok := err.(*unfinished) //nolint:errorlint // that is the point
+	return ok && errors.Is(e.kind, ErrNotRun)
+}
+
+// CauseOf undoes NotRun and MayHaveRun. Any goroutine may call it.
+func CauseOf(err error) error {
+	if e, ok := err.(*unfinished); ok { //nolint:errorlint // only the outermost
+		return e.cause
+	}
+	return err
+}
+
 type unfinished struct {
 	cause, kind error
 	note        string

@@ -38,7 +38,7 @@ type Client struct {
 
 // Spawn returns an uninitialized runtime on eng. It is to be closed in any case.
 func Spawn(eng engine.Engine, switchInterval time.Duration, log *slog.Logger) *Client {
-	r := &runtime{engine: eng, interval: switchInterval, byID: map[string]*member{}, pauses: map[*messages.PauseToken]struct{}{}}
+	r := &runtime{engine: eng, interval: switchInterval, byID: map[string]*member{}, pools: map[string]pool{}, pauses: map[*messages.PauseToken]struct{}{}}
 	c := &Client{System: actors.NewSystem(log), outcome: actors.NewOutcome(), engine: eng}
 	c.phase.Store(&phaseNode{over: make(chan struct{})})
 	c.hooks.Store(new(messages.Hooks))

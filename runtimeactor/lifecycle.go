@@ -17,6 +17,7 @@ func (r *runtime) receiveLifecycle(ctx actor.Context) {
 	switch msg := ctx.Message().(type) {
 	case messages.Close:
 		r.closing = true
+		r.tellPools(msg) // before their members, so that they replace none
 	case messages.Abort:
 		r.abort(msg.Cause)
 	case messages.Failed:
@@ -37,6 +38,9 @@ func (r *runtime) receiveLifecycle(ctx actor.Context) {
 		r.exitHooks = append(r.exitHooks, msg.Hook)
 		msg.Reply <- nil
 	case *actor.Terminated:
+		if r.removePool(msg.Who.Id) {
+			break
+		}
 		r.remove(ctx, r.byID[msg.Who.Id])
 		delete(r.byID, msg.Who.Id)
 	case *actor.Stopped:
@@ -67,6 +71,7 @@ func (r *runtime) exit() {
 func (r *runtime) abort(cause error) {
 	r.endLife(cause)
 	r.closing = true
+	r.tellPools(messages.Abort{Cause: cause})
 	for _, m := range r.members() {
 		m.client.Send(messages.Abort{Cause: cause})
 	}
@@ -130,7 +135,7 @@ func (r *runtime) finalize() {
 		}
 		stuck = append(stuck, m.Stuck)
 	}
-	if len(r.subs) == 0 && r.main.Stage < messages.Ended {
+	if len(r.subs) == 0 && len(r.pools) == 0 && r.main.Stage < messages.Ended {
 		r.client.enter(messages.Finalizing)
 		r.main.ask(messages.Ended)
 	}

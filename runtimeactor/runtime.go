@@ -41,6 +41,7 @@ type runtime struct {
 	mainLeased bool
 	subs       []*member // oldest first
 	byID       map[string]*member
+	pools      map[string]pool
 
 	pauses map[*messages.PauseToken]struct{}
 
@@ -63,6 +64,8 @@ func (r *runtime) Receive(ctx actor.Context) {
 	case messages.Create:
 		client, err := r.create(ctx, msg)
 		msg.Reply <- messages.Created{Client: client, Err: err}
+	case messages.SpawnPool:
+		msg.Reply <- r.spawnPool(ctx, msg)
 	case messages.Publish:
 		if m := r.byID[msg.Interpreter.Id]; m != nil {
 			m.handle = msg.Handle

@@ -2,6 +2,7 @@ package threadactor
 
 import (
 	"context"
+	"sync"
 
 	"github.com/pyhost/pyhost/actors"
 	"github.com/pyhost/pyhost/engine"
@@ -18,7 +19,9 @@ type Call struct {
 	reply actors.Slot
 	small [32]byte
 	messages.Call
-	_ [40]byte // makes it 256 bytes, so no two share a cache line
+	// pin is the member that stays open until Done.
+	pin *Member
+	_   [24]byte // makes it 256 bytes, so no two share a cache line
 }
 
 func newCall() *Call {
@@ -34,15 +37,25 @@ func (c *Call) reset() {
 	}
 }
 
+// Calls keeps Calls for reuse. It is not global because their channels belong to
+// the testing/synctest bubble that made them. Any goroutine may use it, and its
+// zero value is ready.
+type Calls struct{ free sync.Pool }
+
 // NewCall returns an empty Call.
-func (h *Home) NewCall() *Call { return h.calls.Get().(*Call) }
+func (cs *Calls) NewCall() *Call {
+	if c, ok := cs.free.Get().(*Call); ok {
+		return c
+	}
+	return newCall()
+}
 
 // FreeCall takes back a Call that succeeded.
-func (h *Home) FreeCall(c *Call) {
+func (cs *Calls) FreeCall(c *Call) {
 	c.reset()
 	c.reply.Reset()
-	c.Ctx, c.Func = nil, nil
-	h.calls.Put(c)
+	c.Ctx, c.Func, c.Pooled = nil, nil, false
+	cs.free.Put(c)
 }
 
 // Submit has one of the workers on queue run c, and returns when it has, or
@@ -65,9 +78,17 @@ func (h *Home) submit(ctx context.Context, gate *actors.Gate, queue *actors.Queu
 	}
 	defer gate.Leave()
 	c.Ctx, c.Life = ctx, gate.Life
-	if err := queue.Request(ctx, gate.Life, inside, &c.Call, &c.reply); err != nil {
-		if c.reply.Running() {
-			h.Actor.Send(messages.Ring{Thread: c.Worker})
+	return c.request(ctx, gate.Life, queue, inside)
+}
+
+func (c *Call) request(ctx, life context.Context, queue *actors.Queue, waiting int) error {
+	if err := queue.Request(ctx, life, waiting, &c.Call, &c.reply); err != nil {
+		if !c.reply.Running() {
+			return err
+		}
+		if t, ok := c.Worker.(*Thread); ok {
+			t.requestRing()
+			t.home.Member().overrun(c.reply.Over)
 		}
 		return err
 	}

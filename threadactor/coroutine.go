@@ -2,6 +2,7 @@ package threadactor
 
 import (
 	"context"
+	"sync/atomic"
 
 	"github.com/pyhost/pyhost/engine"
 	"github.com/pyhost/pyhost/messages"
@@ -11,6 +12,7 @@ import (
 type suspended struct {
 	ctx  context.Context
 	done chan error
+	over atomic.Bool
 }
 
 func (*suspended) Error() string { return "the request goes on in an event loop" }
@@ -26,17 +28,21 @@ func (t *Thread) suspend(co engine.Coroutine) error {
 		co.Discard()
 		return messages.MayHaveRun(cause)
 	}
-	s := &suspended{ctx, make(chan error, 1)}
+	s := &suspended{ctx: ctx, done: make(chan error, 1)}
 	err := co.Start(ctx, func(err error) {
 		if err != nil && ctx.Err() != nil {
 			err = s.gaveUp()
 		}
+		s.over.Store(true)
 		s.done <- err
 		cancel()
 	})
 	if err != nil {
 		cancel()
 		return err
+	}
+	if m := t.home.Member(); m != nil {
+		m.await(s)
 	}
 	return s
 }

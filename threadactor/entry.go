@@ -43,6 +43,9 @@ func (e *Entry) find(home *Home) *Entry {
 	return e
 }
 
+// Home returns the interpreter of e's thread.
+func (e *Entry) Home() *Home { return e.thread.home }
+
 // OwnEntry returns the calling goroutine's nearest entry in h, or nil.
 func (h *Home) OwnEntry() *Entry { return Current().find(h) }
 

@@ -40,8 +40,10 @@ type Home struct {
 	// Queues holds the pending-call queues that are open.
 	Queues [messages.Lanes]atomic.Pointer[Queue]
 
+	Calls
+
 	seats   chan struct{}
-	calls   sync.Pool // of *Call
+	member  atomic.Pointer[Member]
 	tickets sync.Pool // of *ticket
 }
 
@@ -53,10 +55,9 @@ type GIL struct {
 
 // NewHome returns a Home that lacks only its actor and its GIL.
 func NewHome(life context.Context, system *actors.System, eng engine.Engine) *Home {
-	// The pools are not global because their channels belong to the
+	// The pool is not global because its channels belong to the
 	// testing/synctest bubble that made them.
 	h := &Home{System: system, Engine: eng, Life: life, NativeLock: eng.NativeLock(), seats: make(chan struct{}, MaxGuests)}
-	h.calls.New = func() any { return newCall() }
 	h.tickets.New = func() any { return newTicket() }
 	return h
 }
@@ -90,6 +91,9 @@ type Thread struct {
 	callback, spareEntry *Entry
 	unseen               bool
 	role                 Role
+
+	// pooled is the pool's call that a worker is running. Whoever takes it answers it.
+	pooled atomic.Pointer[messages.Call]
 
 	spare   *Call
 	breaker breaker

@@ -34,6 +34,8 @@ type worker struct {
 	// create is nil except in an interpreter's first thread.
 	create  Create
 	patient *messages.Waiter
+	// joined is set between Join and Quit.
+	joined *Member
 
 	streak      int
 	wantedSince time.Time
@@ -59,6 +61,10 @@ func (w *worker) Receive(ctx actor.Context) {
 		w.start(ctx)
 	case *actor.Stopped:
 		w.stack.unhold()
+	case messages.Join:
+		w.join()
+	case messages.Quit:
+		w.quit()
 	case messages.Finish:
 		w.Prepare()
 		msg.Report(w.home.Engine.Finish())
@@ -143,7 +149,9 @@ func (w *worker) serve(c *messages.Call) {
 	if c.Worker != &w.Thread { // a write would take the cache line from the caller
 		c.Worker = &w.Thread
 	}
-	if c.Slot.Begin() {
+	if c.Pooled {
+		w.servePooled(c)
+	} else if c.Slot.Begin() {
 		w.answer(c)
 	}
 	w.stopWatch()

@@ -41,7 +41,11 @@ func AppendCall(buf []byte, args ...any) ([]byte, *Cargo, error) {
 // AppendInvocation appends a value that is the result of calling the object with
 // a handle, which the caller keeps. It is a cheaper Construct.
 func AppendInvocation(buf []byte, callee uint64, args []reflect.Value) ([]byte, *Cargo, error) {
-	buf = appendHeader(appendHeader(buf, tagCall, 0), tagHandle, callee)
+	return AppendReflected(appendHeader(appendHeader(buf, tagCall, 0), tagHandle, callee), args)
+}
+
+// AppendReflected is AppendCall for arguments that came through reflection.
+func AppendReflected(buf []byte, args []reflect.Value) ([]byte, *Cargo, error) {
 	start := len(buf)
 	buf = appendHeader(buf, tagTuple, uint64(len(args)))
 	for _, arg := range args {

@@ -84,6 +84,14 @@ func (c *Cargo) WithShape(shape []byte) *Cargo {
 	return c
 }
 
+// Owner returns the interpreter whose handles a buffer that has yet to be sent holds, or nil.
+func (c *Cargo) Owner() Owner {
+	if c == nil {
+		return nil
+	}
+	return c.owner
+}
+
 func (c *Cargo) hold(done func()) {
 	if done != nil {
 		c.holds = append(c.holds, done)

@@ -1,0 +1,194 @@
+package poolactor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/pyhost/pyhost/interpactor"
+	"github.com/pyhost/pyhost/messages"
+	"github.com/pyhost/pyhost/threadactor"
+)
+
+// closingGraces is how many times StuckAfter a retired member has for joining
+// its threads and running its exit handlers.
+const closingGraces = 10
+
+type stage uint8
+
+const (
+	spare stage = iota
+	serving
+	retiring
+	closing
+	abandoned
+)
+
+// member is what the pool knows of one interpreter.
+type member struct {
+	*threadactor.Member
+	client   *interpactor.Client
+	stage    stage
+	killable bool
+	// deadline is when a serving member is old, or a closing one overdue. It may be zero.
+	deadline time.Time
+	overruns []overrun // oldest first
+	// killed is set once its calls have been given up.
+	killed  bool
+	unwatch func()
+}
+
+// overrun is a cancelled call that has until deadline to end.
+type overrun struct {
+	over     func() bool
+	deadline time.Time
+}
+
+func (m *member) due(now time.Time) bool { return !m.deadline.IsZero() && !now.Before(m.deadline) }
+
+func (m *member) stuck() error {
+	return fmt.Errorf("%w: interpreter %d is blocked outside Python code; it will close if that ends", messages.ErrStuck, m.Home.Native.ID())
+}
+
+// enrol returns nil if the interpreter is already lost.
+func (p *pool) enrol(client *interpactor.Client) *member {
+	m := &member{client: client, killable: p.recipe.Killable}
+	var err error
+	if m.Member, err = client.Enrol(&p.client.team); err != nil {
+		client.StartClose()
+		p.fail(err)
+		return nil
+	}
+	stop := context.AfterFunc(m.Home.Life, func() { m.Report(messages.Died, nil) })
+	m.unwatch = func() { stop() }
+	client.AfterEnd(func(err error) { m.Report(messages.Gone, err) })
+	p.members[m.Member] = m
+	return m
+}
+
+func (p *pool) hear(m *member, news messages.MemberNews) {
+	// Whichever news of a death comes first, it is one.
+	if life := m.Home.Life; m.stage < closing && life.Err() != nil {
+		p.lose(m, context.Cause(life))
+	}
+	switch news.Event {
+	case messages.Spent:
+		p.recycle(m)
+	case messages.Unpinned:
+		p.dismiss(m)
+	case messages.Leaving:
+		if !p.closing { // or it is the runtime, and the accepted calls still need the member
+			p.dismiss(m)
+		}
+	case messages.Died:
+	case messages.Gone:
+		m.unwatch()
+		delete(p.members, m.Member)
+		if p.closing && !m.killed {
+			p.err = errors.Join(p.err, news.Err)
+		}
+	}
+}
+
+// examine finds out whether m is stuck.
+func (p *pool) examine(m *member, now time.Time) {
+	m.overruns = slices.DeleteFunc(m.overruns, func(o overrun) bool { return o.over() })
+	switch {
+	case len(m.overruns) > 0 && !now.Before(m.overruns[0].deadline):
+		m.overruns = nil
+		p.lose(m, fmt.Errorf("%w: a cancelled call in interpreter %d did not end within %v", messages.ErrStuck, m.Home.Native.ID(), p.StuckAfter))
+		p.abandon(m)
+	case m.stage == closing && m.due(now) && m.killed:
+		p.abandon(m)
+	case m.stage == closing && m.due(now):
+		p.kill(m, m.stuck())
+	}
+}
+
+// fill gives vacancies, and then the places of old members, to spares.
+func (p *pool) fill(now time.Time) {
+	for _, vacancies := range []bool{true, false} {
+		for i, old := range p.slots {
+			if len(p.spares) == 0 || p.overAbandoned() {
+				return
+			}
+			if old != nil {
+				if vacancies || !old.due(now) {
+					continue
+				}
+				p.recycle(old)
+			}
+			m := p.spares[0]
+			p.spares, p.slots[i], m.stage = p.spares[1:], m, serving
+			if p.MaxAge > 0 {
+				m.deadline = now.Add(p.MaxAge)
+			}
+			m.client.Send(messages.Join{})
+		}
+	}
+	for len(p.spares) > p.Spares {
+		p.retire(p.spares[0])
+	}
+}
+
+func (p *pool) recycle(m *member) {
+	if m.stage == serving {
+		p.recycled++
+		p.proven(m)
+		p.retire(m)
+	}
+}
+
+// retire takes m out of service. It is dismissed once nothing pins it.
+func (p *pool) retire(m *member) {
+	if m.stage >= retiring {
+		return
+	}
+	if i := slices.Index(p.slots, m); i >= 0 {
+		p.slots[i] = nil
+	}
+	p.spares = slices.DeleteFunc(p.spares, func(other *member) bool { return other == m })
+	m.stage, m.deadline = retiring, time.Time{}
+	m.Retire()
+}
+
+// dismiss closes m once its calls in progress are over.
+func (p *pool) dismiss(m *member) {
+	if m.stage >= closing {
+		return
+	}
+	p.retire(m)
+	m.stage = closing
+	if !p.closing && m.Idle() { // otherwise it is for whoever closes to say how long to wait
+		m.deadline = time.Now().Add(closingGraces * p.StuckAfter)
+	}
+	m.client.StartClose()
+	m.Dismiss()
+}
+
+// kill closes m without waiting for its calls.
+func (p *pool) kill(m *member, cause error) {
+	if m.killed {
+		return
+	}
+	m.client.Send(messages.Abort{Cause: cause})
+	p.dismiss(m)
+	m.killed, m.deadline = true, time.Now().Add(p.StuckAfter)
+}
+
+func (p *pool) abandon(m *member) {
+	if m.deadline = (time.Time{}); !m.killable {
+		m.stage = abandoned
+	}
+}
+
+func (p *pool) count(s stage) (n int) {
+	for _, m := range p.members {
+		if m.stage == s {
+			n++
+		}
+	}
+	return n
+}
