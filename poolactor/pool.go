@@ -90,7 +90,7 @@ func (p *pool) Receive(ctx actor.Context) {
 	case messages.Failed:
 		p.err = errors.Join(p.err, msg.Cause)
 		p.abort(msg.Cause)
-	case messages.PoolTick:
+	case messages.PoolTick, *actor.Terminated:
 	case *actor.Stopped:
 		p.client.team.Queue.Close()
 		p.client.gate.Abort(messages.ErrClosed)
@@ -115,7 +115,7 @@ func (p *pool) settle(ctx actor.Context) {
 	p.replenish(now)
 	p.publish(ctx)
 	p.setTimer(now)
-	if p.empty && p.starting == 0 && len(p.members) == p.count(abandoned) {
+	if p.empty && p.starting == 0 && len(p.members) == p.count(abandoned) && len(ctx.Children()) == 0 {
 		p.end(ctx)
 	}
 }
