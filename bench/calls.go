@@ -13,15 +13,17 @@ import (
 
 const addSource = "def add(a, b): return a + b"
 
-// pair is two interpreters of pyhost's and two of the baseline's, all with add.
+// pair is two interpreters of pyhost's, a pool of two more, and two of the baseline's, all with add.
 type pair struct {
 	*bench
 	ours   [2]*pyhost.Interpreter
+	pool   *pyhost.Pool
 	theirs [2]*baseline.Interpreter
 }
 
 func (b *bench) newPair(source string) *pair {
 	p := &pair{bench: b}
+	p.pool = must(b.rt.NewPool(b.ctx, pyhost.PoolConfig{Size: 2, Interpreter: pyhost.InterpreterConfig{Setup: source}}))
 	for i := range p.ours {
 		p.ours[i] = must(b.rt.NewInterpreter(b.ctx, pyhost.InterpreterConfig{Setup: source}))
 		p.theirs[i] = baseline.NewInterpreter(source, "add")
@@ -30,6 +32,7 @@ func (b *bench) newPair(source string) *pair {
 }
 
 func (p *pair) close() {
+	check(p.pool.Close(p.ctx))
 	for i := range p.ours {
 		check(p.ours[i].Close(p.ctx))
 		p.theirs[i].Close()
@@ -40,11 +43,13 @@ func (b *bench) adderOn(target pyhost.Target) adder {
 	return func(x, y int) int { return must(pyhost.Call[int](b.ctx, target, "add", x, y)) }
 }
 
-// byCall and byWorker deal the callers out over the first interpreters.
+// byCall calls one interpreter, or the pool of two.
 func (p *pair) byCall(callers, interpreters int) func() cost {
-	return p.closedLoop(callers, func(i int) adder { return p.adderOn(p.ours[i%interpreters]) })
+	target := []pyhost.Target{p.ours[0], p.pool}[interpreters-1]
+	return p.closedLoop(callers, func(int) adder { return p.adderOn(target) })
 }
 
+// byWorker deals the callers out over the first interpreters.
 func (p *pair) byWorker(callers, interpreters int) contestant {
 	return contestant{"worker", p.closedLoop(callers, func(i int) adder { return p.theirs[i%interpreters].Caller() })}
 }

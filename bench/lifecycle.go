@@ -43,6 +43,9 @@ func (b *bench) cancellation() {
 	check(th.Release())
 }
 
+// nearRaw is a cost within 1.15 times the raw one, as a ratio of speeds.
+const nearRaw = 0.87
+
 func (b *bench) newInterpreter() {
 	each := func(cycle func()) func() cost {
 		return func() cost {
@@ -54,7 +57,7 @@ func (b *bench) newInterpreter() {
 			})
 		}
 	}
-	b.compare("New interpreter and Close", 0, each(func() {
+	b.compare("New interpreter and Close", nearRaw, each(func() {
 		check(must(b.rt.NewInterpreter(b.ctx, pyhost.InterpreterConfig{Setup: addSource})).Close(b.ctx))
 	}), contestant{"raw", each(func() { baseline.NewInterpreter(addSource, "add").Close() })})
 }

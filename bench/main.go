@@ -23,6 +23,7 @@ func main() {
 	flag.DurationVar(&b.length, "time", 300*time.Millisecond, "length of one run")
 	only := flag.String("only", "", "run the work whose name matches this regular expression")
 	profile := flag.String("cpuprofile", "", "write a CPU profile to this file")
+	weigh := flag.String("weigh", "", "only print the bytes that an interpreter takes: pyhost or raw")
 	flag.Parse()
 	b.only = regexp.MustCompile(*only)
 	if *profile != "" {
@@ -34,6 +35,10 @@ func main() {
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
 	b.ctx, b.rt = ctx, must(pyhost.Start(ctx, pyhost.Config{}))
+	if *weigh != "" {
+		fmt.Println(b.weigh(*weigh))
+		return
+	}
 	b.table = tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 	fmt.Printf("%s, %d cores; medians of %d runs of %v; CPU time in brackets\n\n", runtime.Version(), runtime.NumCPU(), b.runs, b.length)
 	b.row("Work", "pyhost", "Baseline", "Ratio", "Target", "")
@@ -48,6 +53,8 @@ func main() {
 	b.buffers()
 	b.exchange()
 	b.newInterpreter()
+	b.memory()
+	b.spares()
 	b.idle()
 
 	check(b.rt.Close(ctx))
