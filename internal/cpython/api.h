@@ -18,6 +18,7 @@ typedef struct PyCodeObject PyCodeObject;
 typedef struct _ts PyThreadState;
 typedef struct _is PyInterpreterState;
 typedef struct PyInitConfig PyInitConfig;
+typedef struct pyhost_compiler_flags PyCompilerFlags;
 typedef PyObject *(*PyCFunction)(PyObject *, PyObject *);
 typedef struct pyhost_status PyStatus;
 typedef struct pyhost_preconfig PyPreConfig;
@@ -93,6 +94,9 @@ struct pyhost_type_spec {
 enum {
 	PYHOST_SHARED_GIL = 1,
 	PYHOST_OWN_GIL = 2,
+	PYHOST_MARSHAL_VERSION = 5,
+	PYHOST_FILE_INPUT = 257,
+	PYHOST_EVAL_INPUT = 258,
 	PYHOST_METH_VARARGS = 1,
 	PYHOST_METH_KEYWORDS = 2,
 	PYHOST_METH_O = 8,
@@ -221,6 +225,9 @@ enum {
 	X(PyThreadState *, PyEval_SaveThread, (void), ()) \
 	X(void, PyEval_RestoreThread, (PyThreadState *t), (t)) \
 	X(int, _PyEval_AddPendingCall, (PyInterpreterState *i, int (*f)(void *), void *a, int flags), (i, f, a, flags)) \
+	X(PyObject *, Py_CompileStringExFlags, (const char *s, const char *f, int start, PyCompilerFlags *flags, int o), (s, f, start, flags, o)) \
+	X(PyObject *, PyMarshal_ReadObjectFromString, (const char *s, Py_ssize_t n), (s, n)) \
+	X(PyObject *, PyMarshal_WriteObjectToString, (PyObject *o, int version), (o, version)) \
 	X(PyObject *, PyEval_EvalCode, (PyObject *c, PyObject *g, PyObject *l), (c, g, l)) \
 	X(int, PyErr_CheckSignals, (void), ()) \
 	X(void, PyErr_Clear, (void), ()) \

@@ -112,7 +112,7 @@ func pyhostAudit(interpreter C.int64_t, name *C.char, args *C.PyObject) C.int {
 // takeOwnCompile reports whether event is pyhost compiling its own source. A
 // hook that vetoed that would keep the interpreter from reporting errors or closing.
 func (in *interpreter) takeOwnCompile(event string) bool {
-	own := in.compilingOwn && event == "compile"
+	own := in.compilingOwn && (event == "compile" || event == "marshal.dumps" || event == "marshal.loads")
 	in.compilingOwn = false
 	return own
 }

@@ -38,6 +38,7 @@ type cpython struct {
 	host      engine.Host
 	listeners listeners
 	startups  sync.Map // of *startup, by OSThread
+	compiled  sync.Map // of marshalled code, by the name of pyhost's file
 }
 
 // New finds the Python that cfg asks for. Any goroutine may call it.

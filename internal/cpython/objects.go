@@ -59,9 +59,11 @@ func callIn(globals *C.PyObject, function string, first *C.PyObject, rest ...any
 // as it does in a file.
 func (in *interpreter) evaluate(globals *C.PyObject, source, file, mode string) *C.PyObject {
 	own := globals != in.globals
-	in.compilingOwn = own
-	code := call(in.compile, build([]byte(source), file, mode))
-	in.compilingOwn = false
+	compile := in.compileSource
+	if own {
+		compile = in.compileOwn
+	}
+	code := compile(source, file, mode)
 	if code == nil {
 		return nil
 	}

@@ -1,6 +1,7 @@
 // Compiles only if api.h agrees with CPython's headers.
 #define Py_BUILD_CORE_MODULE
 #include <Python.h>
+#include <marshal.h>
 #include <internal/pycore_ceval.h>
 #include <internal/pycore_initconfig.h>
 #include <internal/pycore_pathconfig.h>
@@ -51,6 +52,9 @@ FIELD(pyhost_method, PyMethodDef, ml_doc)
 SAME(PYHOST_THREAD_ID_OFFSET, offsetof(PyThreadState, thread_id))
 SAME(PYHOST_SHARED_GIL, PyInterpreterConfig_SHARED_GIL)
 SAME(PYHOST_OWN_GIL, PyInterpreterConfig_OWN_GIL)
+SAME(PYHOST_MARSHAL_VERSION, Py_MARSHAL_VERSION)
+SAME(PYHOST_FILE_INPUT, Py_file_input)
+SAME(PYHOST_EVAL_INPUT, Py_eval_input)
 SAME(PYHOST_MAIN_THREAD_ONLY, _Py_PENDING_MAINTHREADONLY)
 SAME(PYHOST_METH_O, METH_O)
 SAME(PYHOST_METH_KEYWORDS, METH_KEYWORDS)
