@@ -79,6 +79,7 @@ func (b *bench) calls() {
 	for _, c := range cells {
 		b.compare(name(c, ""), 2, p.byCall(c.callers, c.interpreters), p.byWorker(c.callers, c.interpreters), b.byGILState(c.callers))
 	}
+	b.compare(name(cell{1, 2}, ""), 0, p.byCall(1, 2), p.byWorker(1, 2), b.byGILState(1))
 	b.compare(name(cell{10240, 1}, ""), 0, p.byCall(10240, 1), p.byWorker(10240, 1))
 
 	// Where no core is free, spinning must not lose to the worker.

@@ -20,7 +20,7 @@ func (b *bench) spares() {
 	if !b.only.MatchString(work) {
 		return
 	}
-	pool := must(b.rt.NewPool(b.ctx, pyhost.PoolConfig{Size: 1, Spares: 1, MaxCalls: 1, Interpreter: pyhost.InterpreterConfig{Setup: addSource}}))
+	pool := must(b.rt.NewPool(b.ctx, pyhost.PoolConfig{Size: 1, Spares: 2, MaxCalls: 1, Interpreter: pyhost.InterpreterConfig{Setup: addSource}}))
 	defer func() { check(pool.Close(b.ctx)) }()
 	each := func(round func() (after func())) func() cost {
 		return func() (c cost) {
@@ -38,7 +38,7 @@ func (b *bench) spares() {
 	b.compare(work, 20, each(func() func() {
 		checkSum(add(add(1, 1), 1), 3)
 		return func() {
-			for s := pool.Stats(); s.Serving+s.Spares < 2 || s.Retiring > 0; s = pool.Stats() {
+			for s := pool.Stats(); s.Serving+s.Spares < 3 || s.Retiring > 0; s = pool.Stats() {
 				time.Sleep(time.Millisecond)
 			}
 		}

@@ -16,6 +16,10 @@ import (
 // its threads and running its exit handlers.
 const closingGraces = 10
 
+// headStart is how long closing a member and restocking the spares wait, so that
+// they do not take the cores from the first calls of the member that takes over.
+const headStart = time.Millisecond
+
 type stage uint8
 
 const (
@@ -32,7 +36,8 @@ type member struct {
 	client   *interpactor.Client
 	stage    stage
 	killable bool
-	// deadline is when a serving member is old, or a closing one overdue. It may be zero.
+	// deadline is when a serving member is old, a retiring one is to close, or a
+	// closing one is overdue. It may be zero.
 	deadline time.Time
 	overruns []overrun // oldest first
 	// killed is set once its calls have been given up.
@@ -77,7 +82,9 @@ func (p *pool) hear(m *member, news messages.MemberNews) {
 	case messages.Spent:
 		p.recycle(m)
 	case messages.Unpinned:
-		p.dismiss(m)
+		if m.stage == retiring {
+			m.deadline = time.Now().Add(headStart)
+		}
 	case messages.Leaving:
 		if !p.closing { // or it is the runtime, and the accepted calls still need the member
 			p.dismiss(m)
@@ -100,6 +107,10 @@ func (p *pool) examine(m *member, now time.Time) {
 		m.overruns = nil
 		p.lose(m, fmt.Errorf("%w: a cancelled call in interpreter %d did not end within %v", messages.ErrStuck, m.Home.Native.ID(), p.StuckAfter))
 		p.abandon(m)
+	case m.stage == retiring && m.due(now):
+		if m.deadline = (time.Time{}); m.Idle() {
+			p.dismiss(m)
+		}
 	case m.stage == closing && m.due(now) && m.killed:
 		p.abandon(m)
 	case m.stage == closing && m.due(now):
@@ -126,6 +137,9 @@ func (p *pool) fill(now time.Time) {
 				m.deadline = now.Add(p.MaxAge)
 			}
 			m.client.Send(messages.Join{})
+			if !p.restock.After(now) {
+				p.restock = now.Add(headStart)
+			}
 		}
 	}
 	for len(p.spares) > p.Spares {

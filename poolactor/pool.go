@@ -195,6 +195,7 @@ func (p *pool) setTimer(now time.Time) {
 		}
 	}
 	consider(p.notBefore)
+	consider(p.restock)
 	for _, m := range p.members {
 		consider(m.deadline)
 		if len(m.overruns) > 0 {

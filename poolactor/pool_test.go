@@ -122,7 +122,7 @@ func nothing(*threadactor.Home) {}
 func crash(h *threadactor.Home) { h.Actor.Send(messages.Failed{Cause: errCrash}) }
 
 func (r *rig) settled() poolactor.Stats {
-	synctest.Wait()
+	time.Sleep(10 * time.Millisecond)
 	return r.Stats()
 }
 

@@ -30,6 +30,8 @@ type supervisor struct {
 	failures  int
 	notBefore time.Time
 	lastErr   error
+	// restock is when spares may next be started.
+	restock time.Time
 
 	recycled, lost int
 }
@@ -90,11 +92,14 @@ func (p *pool) replenish(now time.Time) {
 	if p.recipe == nil || p.halted() != nil || now.Before(p.notBefore) {
 		return
 	}
-	lacking := p.Spares - len(p.spares)
+	lacking := 0
 	for _, m := range p.slots {
 		if m == nil || m.due(now) {
 			lacking++
 		}
+	}
+	if lacking > 0 || !now.Before(p.restock) {
+		lacking += p.Spares - len(p.spares)
 	}
 	atOnce := runtime.GOMAXPROCS(0)
 	if p.failures > 0 {

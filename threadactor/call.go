@@ -99,6 +99,9 @@ func (c *Call) request(ctx, life context.Context, queue *actors.Queue, waiting i
 func (t *Thread) execute(ctx context.Context, c *messages.Call) error {
 	// Under the GIL, so a ring that this misses finds the call running.
 	if err := t.answerBell(ctx); err != nil {
+		if c.Pooled && ctx.Err() == nil {
+			return messages.ErrRefused // the member has died since it admitted the call
+		}
 		return messages.NotRun(err)
 	}
 	if c.Func != nil {
