@@ -11,6 +11,12 @@ import (
 
 // behaviour is the same wherever an interpreter lives. On their own these tests use a subinterpreter.
 var behaviour = []func(*testing.T){
+	// Calls, values and handles.
+	TestValuesCrossBothWays, TestExceptionKeepsItsChainAndSource, TestBadCodeIsAnErrorThatNamesTheCause, TestSourceAsUsersSaveIt,
+	TestThreadBoundStateLastsBetweenCalls, TestEveryKindOfValueCrossesBothWays, TestConversionErrorsGiveThePath, TestKeywordArguments,
+	TestObjectAttributesAndCalls, TestObjectsInsideOtherValues, TestObjectsAreReleasedWithoutAnotherCall,
+	// Code and output.
+	TestImportFromFS, TestStreamsBehaveAsText, TestLinesStayWhole, TestWriterFailures, TestLoggingGoesToSlog,
 	// Cancellation and the eval breaker.
 	TestContextEndsRunningCode, TestCancelledCodeGetsToCleanUp, TestCallerLeavesWhilePythonIsBlocked, TestEndedContextRunsNothing,
 	TestCancellationReachesNoOtherCall, TestCancellationSparesPythonsOwnThreads, TestInterruptRaisesOnce, TestSleepIsStillSleep,
@@ -32,7 +38,7 @@ var behaviour = []func(*testing.T){
 var closing = []func(*testing.T){
 	TestGoFunctionGetsTheRequestsContext, TestGoFunctionInFinalizersAndAtexit, TestGoIteratorStopsWhenPythonIsDone,
 	TestCloseWaitsForTasksAndEndsTheLoop, TestCloseThatGivesUpCancelsTasks, TestCloseThatGivesUpEndsTheLoopsThreads,
-	TestCallsBackInDuringClose, TestVetoOfImportsDoesNotSkipJoiningThreads,
+	TestCallsBackInDuringClose, TestNoOutputIsLostOnClose, TestVetoOfImportsDoesNotSkipJoiningThreads,
 }
 
 func TestEveryPlacement(t *testing.T) {
