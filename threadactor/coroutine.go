@@ -2,6 +2,7 @@ package threadactor
 
 import (
 	"context"
+	"sync/atomic"
 
 	"github.com/pyhost/pyhost/actors"
 	"github.com/pyhost/pyhost/engine"
@@ -12,6 +13,7 @@ import (
 type suspended struct {
 	ctx  context.Context
 	done chan error
+	over atomic.Bool
 }
 
 func (*suspended) Error() string { return "the request goes on in an event loop" }
@@ -20,13 +22,19 @@ func (*suspended) Error() string { return "the request goes on in an event loop"
 // where no cancellation can interrupt that.
 func (t *Thread) suspend(co engine.Coroutine) error {
 	cause := t.cancelled(t.breaker.running)
-	s := &suspended{t.Context(), make(chan error, 1)}
+	s := &suspended{ctx: t.Context(), done: make(chan error, 1)}
 	_ = t.endRequest(nil) // it passes on no error
 	if cause != nil {
 		co.Discard()
 		return messages.MayHaveRun(cause)
 	}
-	ctx, over := newTaskContext(s.ctx)
+	ctx, unfollow := newTaskContext(s.ctx)
+	finished := t.home.Member().await(s)
+	over := func() {
+		unfollow()
+		s.over.Store(true)
+		finished()
+	}
 	err := co.Start(ctx, func(err error) {
 		if over(); err != nil && s.ctx.Err() != nil {
 			err = messages.MayHaveRun(messages.Over(s.ctx, context.Background()))

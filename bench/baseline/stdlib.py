@@ -1,8 +1,10 @@
 """Prints the seconds of wall and CPU time that one operation of the standard library takes."""
 
+import itertools
 import operator
 import sys
 import time
+from collections import deque
 from collections.abc import Callable
 from concurrent import futures, interpreters
 
@@ -25,6 +27,25 @@ def measure(seconds: float, increment: Callable[[int], object]) -> None:
 def interpreter_pool(seconds: float) -> None:
     with futures.InterpreterPoolExecutor(max_workers=1) as pool:
         measure(seconds, lambda n: pool.submit(operator.add, n, 1).result())
+
+
+def process_pool(seconds: float) -> None:
+    with futures.ProcessPoolExecutor(max_workers=1) as pool:
+        measure(seconds, lambda n: pool.submit(operator.add, n, 1).result())
+
+
+def busy_process_pool(seconds: float) -> None:
+    """Keep 64 calls in flight to two processes."""
+    with futures.ProcessPoolExecutor(max_workers=2) as pool:
+        flying = deque(pool.submit(operator.add, n, 1) for n in [0, *range(63)])
+        futures.wait(flying)
+
+        def increment(n: int) -> object:
+            flying.append(pool.submit(operator.add, next(numbers), 1))
+            return flying.popleft().result()
+
+        numbers = itertools.count(63)
+        measure(seconds, increment)
 
 
 def queues(seconds: float) -> None:

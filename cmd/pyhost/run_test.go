@@ -100,7 +100,7 @@ f = open('/dev/stderr', 'w'); f.write('kept')`},
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			want := outcomeOf(t, command(t, dir, append([]string{"python"}, words...)...), stdin)
-			for _, in := range []string{"sub", "main"} {
+			for _, in := range []string{"sub", "main", "process"} {
 				assert.Equal(t, want, outcomeOf(t, command(t, dir, append([]string{"run", "--in", in}, words...)...), stdin), in)
 			}
 		})
@@ -175,7 +175,7 @@ func TestRunCtrlC(t *testing.T) {
 			"buffered\ncaught\natexit\n", "exit status 0",
 		},
 	} {
-		for _, in := range []string{"sub", "main"} {
+		for _, in := range []string{"sub", "main", "process"} {
 			t.Run(name+" in "+in, func(t *testing.T) {
 				t.Parallel()
 				cmd := command(t, "", "run", "--in", in, "-c", prelude+c.code)

@@ -101,6 +101,14 @@ func Received(from Owner, shape, args []byte) (c *Cargo) {
 // called once it is built, or abandoned.
 func Holding(done func()) *Cargo { return &Cargo{holds: []func(){done}} }
 
+// Owner returns the interpreter whose handles a buffer that has yet to be sent holds, or nil.
+func (c *Cargo) Owner() Owner {
+	if c == nil {
+		return nil
+	}
+	return c.owner
+}
+
 func (c *Cargo) hold(done func()) {
 	if done != nil {
 		c.holds = append(c.holds, done)

@@ -37,6 +37,7 @@ type cpython struct {
 	host      engine.Host
 	listeners listeners
 	startups  sync.Map // of *startup, by OSThread
+	compiled  sync.Map // of marshalled code, by the name of pyhost's file
 }
 
 // Available says whether this build can load Python.
