@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -14,20 +15,31 @@ import (
 // newDoctorCommand takes the function that tries out the Python it finds.
 func newDoctorCommand(start func(ctx context.Context, python string) error) *cobra.Command {
 	var explicit string
+	var limit time.Duration
 	cmd := &cobra.Command{
-		Use:   "doctor",
-		Short: "Show which Python pyhost uses, and check that it runs",
+		Use:   "doctor [MODULE...]",
+		Short: "Show which Python pyhost uses, and where modules load",
 		Long: `Show which Python pyhost uses and why each other one was rejected or passed
 over, then load it and run code in a subinterpreter.
 
 The order is --python, PYHOST_PYTHON, the active venv, the active conda
 environment, PATH (python3.14, python3, python), and what "pyhost setup"
 installed. If --python or PYHOST_PYTHON names an unusable Python, no other is
-used. The exit status is non-zero unless Python ran.`,
+used. The exit status is non-zero unless Python ran.
+
+Each MODULE is then imported in a subinterpreter, in one with a shared GIL, in a
+child process and in the main interpreter. Every try has a process of its own, so
+a crash or a hang is a finding. The report says what to configure, and the exit
+status is non-zero if a module loads nowhere.`,
 		Example: `  pyhost doctor
-  pyhost doctor --python .venv`,
-		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
+  pyhost doctor --python .venv
+  pyhost doctor numpy lxml.etree
+  PYTHONPATH=src pyhost doctor --timeout 5m myapp`,
+		Args: checkModuleNames,
+		RunE: func(cmd *cobra.Command, modules []string) error {
+			if limit <= 0 {
+				return usage(fmt.Errorf("--timeout is %v; want more than 0", limit))
+			}
 			ctx, out := cmd.Context(), cmd.OutOrStdout()
 			candidates := slices.Collect(pyfind.Candidates(ctx, explicit))
 			for i := range candidates {
@@ -49,11 +61,14 @@ used. The exit status is non-zero unless Python ran.`,
 			if err := start(ctx, python.Executable); err != nil {
 				return fmt.Errorf("%s was found but did not run: %w", python.Executable, err)
 			}
-			_, err := fmt.Fprintln(out, "\nOK: the library loads and runs code in a subinterpreter.")
-			return err
+			if _, err := fmt.Fprintln(out, "\nOK: the library loads and runs code in a subinterpreter."); err != nil {
+				return err
+			}
+			return examineModules(ctx, out, python.Executable, modules, limit)
 		},
 	}
 	cmd.Flags().StringVar(&explicit, "python", "", "check the executable, command or venv at `PATH`, as Config.Python would")
+	cmd.Flags().DurationVar(&limit, "timeout", time.Minute, "how long one try at a module may take")
 	return cmd
 }
 

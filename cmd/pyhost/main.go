@@ -58,7 +58,7 @@ func newRootCommand() *cobra.Command {
 	}
 	root.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return usage(err) })
 	root.AddCommand(newRunCommand(), cancelOnInterrupt(newLoadCommand()), cancelOnInterrupt(newSetupCommand()), newDoctorCommand(tryPython), newWorkerCommand())
-	root.AddCommand(newPreconfigCommand())
+	root.AddCommand(newPreconfigCommand(), newTryImportCommand())
 	return root
 }
 
