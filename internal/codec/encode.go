@@ -74,7 +74,7 @@ func (e *encoder) reserve(n, size int) *pathError {
 	}
 	// With some to spare, so that a large buffer is not left to append.
 	if need := n*size + headerSize + min(len(e.buf)/8, minShared); need > cap(e.buf)-len(e.buf) {
-		e.buf = grow(e.buf, need)
+		e.buf = Grow(e.buf, need)
 	}
 	return nil
 }

@@ -54,8 +54,16 @@ func takeLarge[T any](buf *[]byte, cargo *Cargo) (out T, err error) {
 			return decodeAny[T](data, cargo, true)
 		}
 	}
-	defer largeBuffers.Put(new(data[:0]))
+	defer Recycle(&data)
 	return decodeAny[T](data, cargo, false)
+}
+
+// Recycle takes a large buffer away, to keep for a later call. Nothing else may refer to it.
+func Recycle(buf *[]byte) {
+	if cap(*buf) >= largeBuffer {
+		largeBuffers.Put(new((*buf)[:0]))
+		*buf = nil
+	}
 }
 
 // recycled returns an empty buffer of at least size, or nil.
@@ -68,8 +76,12 @@ func recycled(size int) []byte {
 	return nil
 }
 
-// grow doubles, because append's 1.25 copies large values many times.
-func grow(buf []byte, need int) []byte {
+// Grow makes room for need more bytes. It doubles, because append's 1.25 copies
+// large values many times.
+func Grow(buf []byte, need int) []byte {
+	if need <= cap(buf)-len(buf) {
+		return buf
+	}
 	if spare := recycled(len(buf) + need); spare != nil {
 		return append(spare, buf...)
 	}

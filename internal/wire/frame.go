@@ -11,7 +11,6 @@ import (
 	"encoding/gob"
 	"fmt"
 	"io"
-	"slices"
 
 	"github.com/pyhost/pyhost/internal/codec"
 )
@@ -89,6 +88,9 @@ const (
 	maxPart = codec.MaxSize + 1<<20
 	// small parts are copied, so that a frame takes one write.
 	small = 32 << 10
+	// Read makes room for firstStep of a part, and then for stepGrowth times what
+	// has arrived. Each step copies the ones before it.
+	firstStep, stepGrowth = 1 << 20, 128
 )
 
 // Write sends f, with scratch as its buffer. It returns the buffer.
@@ -141,8 +143,8 @@ func Read(r io.Reader, f *Frame, data []byte) error {
 		}
 		// In steps, so that a claim alone takes little memory.
 		for have := 0; have < size; have = len(*part) {
-			more := min(size-have, max(64<<20, have))
-			*part = slices.Grow(*part, more)[:have+more]
+			more := int(min(int64(size-have), max(firstStep, int64(have)*stepGrowth)))
+			*part = codec.Grow(*part, more)[:have+more]
 			if _, err := io.ReadFull(r, (*part)[have:]); err != nil {
 				return err
 			}

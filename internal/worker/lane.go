@@ -89,6 +89,7 @@ func (w *worker) await(l *lane) (*wire.Frame, error) {
 			return nil, err
 		}
 		if reply.Flags == 0 {
+			codec.Recycle(&c.Data)
 			w.main.Home().FreeCall(c)
 		}
 	}
