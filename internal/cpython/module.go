@@ -87,11 +87,7 @@ func (in *interpreter) makeMember(name string) *C.PyObject {
 		if module == nil {
 			return nil
 		}
-		// C code that imports, as warnings.warn does, looks for them in its caller's globals.
-		if builtins := lookup(nil, "builtins:__dict__"); builtins != nil {
-			C.py_PyObject_SetAttrString(module, cs.add("__builtins__"), builtins)
-			decref(builtins)
-		}
+		giveBuiltins(C.py_PyModule_GetDict(module))
 		result := in.evaluate(C.py_PyModule_GetDict(module), string(source), "<pyhost "+name+".py>", "exec")
 		if decref(result); result == nil {
 			decref(module)

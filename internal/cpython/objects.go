@@ -74,12 +74,26 @@ func (in *interpreter) evaluate(globals *C.PyObject, source, file, mode string) 
 	return C.py_PyEval_EvalCode(code, globals, globals)
 }
 
+// giveBuiltins is for C code that imports, as warnings.warn and numpy do. It looks
+// for them in its caller's globals.
+func giveBuiltins(globals *C.PyObject) {
+	var cs cStrings
+	defer cs.free()
+	key, builtins := C.py_PyUnicode_InternFromString(cs.add("__builtins__")), lookup(nil, "builtins:__dict__")
+	if key == nil || builtins == nil || C.py_PyDict_SetItem(globals, key, builtins) < 0 {
+		C.py_PyErr_Clear() // most code runs without them
+	}
+	decref(key)
+	decref(builtins)
+}
+
 // loadModule runs source and returns its globals. It stays out of sys.modules.
 func (in *interpreter) loadModule(file, source string) *C.PyObject {
 	globals := C.py_PyDict_New()
 	if globals == nil {
 		return nil
 	}
+	giveBuiltins(globals)
 	result := in.evaluate(globals, source, "<pyhost "+file+">", "exec")
 	if result == nil {
 		decref(globals)
