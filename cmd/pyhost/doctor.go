@@ -27,9 +27,9 @@ environment, PATH (python3.14, python3, python), and what "pyhost setup"
 installed. If --python or PYHOST_PYTHON names an unusable Python, no other is
 used. The exit status is non-zero unless Python ran.
 
-Each MODULE is then imported in a subinterpreter, in one with a shared GIL, in a
-child process and in the main interpreter. Every try has a process of its own, so
-a crash or a hang is a finding. The report says what to configure, and the exit
+Each MODULE is then imported in a subinterpreter, in a child process, in the main
+interpreter and under a shared GIL. Every try has a process of its own, so a
+crash or a hang is a finding. The report says what to configure, and the exit
 status is non-zero if a module loads nowhere.`,
 		Example: `  pyhost doctor
   pyhost doctor --python .venv

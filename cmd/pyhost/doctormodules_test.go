@@ -27,16 +27,16 @@ func TestDoctorSaysWhereModulesLoad(t *testing.T) {
 	assert.Contains(t, got.stdout, `
 noisy
   subinterpreter  loads
-  shared GIL      loads
   process         loads
   main            loads
+  shared GIL      loads
   Nothing to configure.
 
 numpy
   subinterpreter  no: numpy does not load in a subinterpreter
-  shared GIL      no: numpy does not load in a subinterpreter
   process         loads
   main            loads
+  shared GIL      no: numpy does not load in a subinterpreter
   Set Placement: pyhost.Process.
 `)
 }
@@ -46,7 +46,7 @@ func TestDoctorSurvivesModulesThatLoadNowhere(t *testing.T) {
 	assert.Equal(t, "exit status 1", got.status)
 	assert.Contains(t, got.stderr, "no placement loads crash, absent.part, needy")
 	for _, want := range []string{
-		"main            no: ends the host (signal: killed)\n  It loads nowhere.",
+		"shared GIL      no: ends the host (signal: killed)\n  It loads nowhere.",
 		"process         no: the child process died of signal 9",
 		"absent.part\n  Not found.",
 		"no: ModuleNotFoundError: No module named 'absent'",

@@ -24,12 +24,13 @@ type site struct {
 	advice string
 }
 
-// sites is in order of preference.
+// sites is in order of preference. A shared GIL is last: an extension is allowed
+// there unless it says no, so loading proves little.
 var sites = []site{
 	{"subinterpreter", pyhost.InterpreterConfig{}, "Nothing to configure."},
-	{"shared GIL", pyhost.InterpreterConfig{SharedGIL: true}, "Set SharedGIL: true, or Placement: pyhost.Process to run in parallel."},
 	{"process", pyhost.InterpreterConfig{Placement: pyhost.Process}, "Set Placement: pyhost.Process."},
 	{"main", pyhost.InterpreterConfig{Placement: pyhost.Main}, "Set Placement: pyhost.Main."},
+	{"shared GIL", pyhost.InterpreterConfig{SharedGIL: true}, "Set SharedGIL: true."},
 }
 
 // finding is how an import went. It is zero if the module loads.
