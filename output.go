@@ -9,8 +9,6 @@ import (
 	"sync"
 	"syscall"
 
-	"github.com/petermattis/goid"
-
 	"github.com/pyhost/pyhost/internal/gofunc"
 	"github.com/pyhost/pyhost/internal/lines"
 )
@@ -19,7 +17,6 @@ import (
 // and not in Python, where a cancellation could lose or repeat them.
 type output struct {
 	permit permit
-	// lines tells Python's threads apart by the goroutine on which each calls Go.
 	lines *lines.Writer
 	// process takes what is written after finish.
 	process io.Writer
@@ -39,25 +36,26 @@ func newOutput(w, process io.Writer) *output {
 }
 
 func (o *output) functions() map[string]any {
-	write := gofunc.Typed(o.write)
+	write, flush := gofunc.Typed(o.write), gofunc.Typed(o.flush)
+	write.ByThread, flush.ByThread = true, true
 	// This comes after the last finalizer that could print, however the interpreter ends.
 	write.Release = func() { _ = o.finish() } // Close reports it
-	return map[string]any{"write": write, "flush": Func(o.flush)}
+	return map[string]any{"write": write, "flush": flush}
 }
 
-func (o *output) write(_ context.Context, args struct{ Data []byte }) (int, error) {
+func (o *output) write(ctx context.Context, args struct{ Data []byte }) (int, error) {
 	if !o.permit.enter() {
 		n, err := o.process.Write(args.Data)
 		return n, osError(err)
 	}
 	defer o.permit.leave()
-	return len(args.Data), osError(o.lines.Write(goid.Get(), args.Data))
+	return len(args.Data), osError(o.lines.Write(gofunc.ThreadOf(ctx), args.Data))
 }
 
-func (o *output) flush(context.Context, struct{}) (none struct{}, err error) {
+func (o *output) flush(ctx context.Context, _ struct{}) (none struct{}, err error) {
 	if o.permit.enter() {
 		defer o.permit.leave()
-		err = osError(o.lines.Flush(goid.Get()))
+		err = osError(o.lines.Flush(gofunc.ThreadOf(ctx)))
 	}
 	return none, err
 }

@@ -14,7 +14,7 @@ var behaviour = []func(*testing.T){
 	// Calls, values and handles.
 	TestValuesCrossBothWays, TestExceptionKeepsItsChainAndSource, TestBadCodeIsAnErrorThatNamesTheCause, TestSourceAsUsersSaveIt,
 	TestThreadBoundStateLastsBetweenCalls, TestEveryKindOfValueCrossesBothWays, TestConversionErrorsGiveThePath, TestKeywordArguments,
-	TestObjectAttributesAndCalls, TestObjectsInsideOtherValues, TestObjectsAreReleasedWithoutAnotherCall,
+	TestObjectAttributesAndCalls, TestObjectsInsideOtherValues,
 	// Code and output.
 	TestImportFromFS, TestStreamsBehaveAsText, TestLinesStayWhole, TestWriterFailures, TestLoggingGoesToSlog,
 	// Cancellation and the eval breaker.
@@ -38,7 +38,7 @@ var behaviour = []func(*testing.T){
 var closing = []func(*testing.T){
 	TestGoFunctionGetsTheRequestsContext, TestGoFunctionInFinalizersAndAtexit, TestGoIteratorStopsWhenPythonIsDone,
 	TestCloseWaitsForTasksAndEndsTheLoop, TestCloseThatGivesUpCancelsTasks, TestCloseThatGivesUpEndsTheLoopsThreads,
-	TestCallsBackInDuringClose, TestNoOutputIsLostOnClose, TestVetoOfImportsDoesNotSkipJoiningThreads,
+	TestCallsBackInDuringClose, TestNoOutputIsLostOnClose, TestVetoOfImportsDoesNotSkipJoiningThreads, TestObjectsAreReleasedWithoutAnotherCall,
 }
 
 func TestEveryPlacement(t *testing.T) {

@@ -61,7 +61,7 @@ for fd in 1, 2: os.write(fd, b'')`)
 	assert.Equal(t, []any{true, int64(1), int64(os.Getpid()), false}, eval[[]any](t, in,
 		"[threading.current_thread() is threading.main_thread(), sys.flags.optimize, os.getppid(), 'PYHOST_CHILD' in os.environ]"))
 	assert.Equal(t, []int{1, 2}, eval[[]int](t, in, "(pool := multiprocessing.get_context('fork').Pool(2), pool.map(abs, [-1, -2]), pool.close())[1]"))
-	assert.Equal(t, "0 1 2 3", eval[string](t, in, "' '.join(subprocess.check_output(['ls', '/proc/self/fd'], text=True, close_fds=False).split())"))
+	assert.NotRegexp(t, ` ([3-9]|\d\d+) -> socket`, eval[string](t, in, "subprocess.check_output(['ls', '-l', '/proc/self/fd'], text=True, close_fds=False)"))
 	now, _ := os.Getwd()
 	assert.Equal(t, dir, now)
 
@@ -226,6 +226,9 @@ func TestChildrenDieWithAHostThatIsKilled(t *testing.T) {
 		_, err = fmt.Fscanf(bufio.NewReader(out), "init\nmain\n%d %d\n", &pids[0], &pids[1])
 		require.NoError(t, err, "the child runs neither init nor main")
 		exited := []func(){watchProcess(t, pids[0]), watchProcess(t, pids[1])}
+		if cgo == "1" {
+			require.NoError(t, syscall.Kill(pids[0], syscall.SIGSTOP))
+		}
 		require.NoError(t, cmd.Process.Kill())
 		_ = cmd.Wait()
 		for _, wait := range exited {

@@ -13,6 +13,8 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/petermattis/goid"
+
 	"github.com/pyhost/pyhost/engine"
 	"github.com/pyhost/pyhost/internal/codec"
 )
@@ -27,6 +29,8 @@ type Func struct {
 	// then to be encoded only once. It must not wait.
 	Release func()
 
+	// ByThread makes ThreadOf work for it in every placement.
+	ByThread bool
 	// Forward, if set, makes the calls of a function that another process has.
 	Forward func(ctx context.Context, args []byte) ([]byte, *codec.Cargo, error)
 
@@ -34,6 +38,20 @@ type Func struct {
 	// Err is why the function cannot be called from Python.
 	Err      error
 	newFrame func() frame
+}
+
+// OnThread is the context of a ByThread function that a thread of another process has called.
+type OnThread struct {
+	context.Context
+	Thread int64
+}
+
+// ThreadOf tells apart the threads of one interpreter, given the context of a ByThread function.
+func ThreadOf(ctx context.Context) int64 {
+	if remote, ok := ctx.(OnThread); ok {
+		return remote.Thread
+	}
+	return goid.Get()
 }
 
 // frame is one call.

@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/pyhost/pyhost/engine"
 	"github.com/pyhost/pyhost/internal/codec"
 	"github.com/pyhost/pyhost/messages"
 )
@@ -29,28 +30,32 @@ type job struct {
 	cancel func()
 	run    func() (reflect.Value, error)
 	done   chan struct{}
-	result reflect.Value
-	err    error
+	// request has asked for it. taken is closed once Python has no more use for it.
+	request context.Context
+	taken   chan struct{}
+	result  reflect.Value
+	err     error
 }
 
 // newJob returns a function for Python. With a bell and a key it starts the
 // call. With no arguments it returns the result, or cancels if there is none yet.
 func newJob(ctx context.Context, f *Func, call frame) *Func {
-	j := &job{done: make(chan struct{})}
+	j := &job{done: make(chan struct{}), request: ctx, taken: make(chan struct{})}
 	own, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
 	unlink := context.AfterFunc(ctx, func() { cancel(context.Cause(ctx)) })
 	j.run = func() (reflect.Value, error) {
 		defer unlink() // what it returns, such as an iterator, may go on using the context
 		return f.invoke(withDeadlineOf{own, ctx}, call)
 	}
-	j.cancel = func() {
+	j.cancel = sync.OnceFunc(func() {
+		close(j.taken)
 		select {
 		case <-j.done:
 		default:
 			unlink()
 			cancel(nil)
 		}
-	}
+	})
 	step := Typed(j.step)
 	step.Name, step.Release = f.Name, j.cancel
 	return step
@@ -71,7 +76,7 @@ type jobStep struct {
 func (j *job) step(_ context.Context, s jobStep) (any, error) {
 	if s.Bell != 0 {
 		go func() {
-			defer Ring(s.Bell, s.Key)
+			defer j.announce(s)
 			defer close(j.done)
 			Guard(&j.err, func() { j.result, j.err = j.run() })
 		}()
@@ -86,6 +91,18 @@ func (j *job) step(_ context.Context, s jobStep) (any, error) {
 		return j.result.Interface(), nil
 	default:
 		return nil, nil
+	}
+}
+
+// announce wakes the loop. asyncio swallows a cancellation that lands in its own
+// code, and the wake-up with it, so a cancelled request's loop is woken again.
+func (j *job) announce(s jobStep) {
+	for Ring(s.Bell, s.Key); j.request.Err() != nil; Ring(s.Bell, s.Key) {
+		select {
+		case <-j.taken:
+			return
+		case <-time.After(engine.Grace):
+		}
 	}
 }
 

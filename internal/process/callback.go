@@ -2,6 +2,7 @@ package process
 
 import (
 	"context"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -16,6 +17,7 @@ import (
 
 // receive handles what the child says on the link.
 func (c *Child) receive(f *wire.Frame) {
+	c.callbacks.Load()
 	switch f.Kind {
 	case wire.Done:
 		c.finishTask(f)
@@ -47,6 +49,7 @@ func (c *Child) serveOwnThread(_ uint64, fd int) {
 // answer runs a callback, without the lock, and returns its Reply.
 func (t *thread) answer(f *wire.Frame) *wire.Frame {
 	c, host := t.c, t.c.family.host
+	defer c.callbacks.Add(1)
 	reply := &wire.Frame{Kind: wire.Reply}
 	var err error
 	switch f.Kind {
@@ -130,6 +133,10 @@ func (t *thread) call(f, reply *wire.Frame) (err error) {
 		}
 		t.breaker.EndCall(returned)
 	}()
+	if fn.ByThread { // they share lanes
+		thread, _ := binary.Varint(f.Text)
+		ctx = gofunc.OnThread{Context: ctx, Thread: thread}
+	}
 	var cargo *codec.Cargo
 	reply.Data, cargo, err = fn.Call(ctx, f.Data, codec.Received(c, fn.Params.Shape, f.Data), nil)
 	if err != nil && ctx.Err() != nil {

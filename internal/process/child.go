@@ -41,6 +41,9 @@ type Child struct {
 	watched atomic.Bool
 	killed  atomic.Pointer[CrashError]
 
+	// callbacks shows the race detector that they come before what the child says next.
+	callbacks atomic.Uint64
+
 	lastNumber atomic.Uint64
 	threads    sync.Map // of *thread, by number
 	lanes      sync.Map // the keys are *wire.Lane
@@ -142,7 +145,11 @@ func (c *Child) failure(reply *wire.Frame) error {
 		}
 		return raised
 	}
-	return &remoteError{f.Text, f, origin(f.Origin)}
+	err := &remoteError{f.Text, f, origin(f.Origin)}
+	if f.Class != "" {
+		return &engine.Exception{Class: f.Class, Message: f.Message, Err: err}
+	}
+	return err
 }
 
 // remoteError is a Failure that raises no particular exception if a callback returns it.

@@ -142,8 +142,8 @@ func (c *Child) supervise(report *os.File, die context.CancelCauseFunc) {
 		helpers.Go(func() { c.limitMemory(exited) })
 	}
 
-	_ = c.cmd.Wait() // the state says more
-	if !c.cmd.ProcessState.Success() {
+	_ = c.cmd.Wait()                                       // the state says more
+	if c.watched.Load() || !c.cmd.ProcessState.Success() { // after Close they live on, as they do after python
 		c.signalGroup()
 	}
 	close(exited)

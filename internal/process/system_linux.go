@@ -15,10 +15,10 @@ const (
 	measuresMemory = true
 )
 
-// apart keeps the terminal's Ctrl-C for the host. The signal comes when the
-// starting thread ends, which is the interpreter's first and outlives the child.
+// apart keeps the terminal's Ctrl-C for the host. The signal tells the child, even a stopped
+// one, that the host has died. SIGKILL would leave it no time to kill what it has started.
 func apart() *syscall.SysProcAttr {
-	return &syscall.SysProcAttr{Setsid: true, Pdeathsig: syscall.SIGKILL}
+	return &syscall.SysProcAttr{Setsid: true, Pdeathsig: syscall.SIGCONT}
 }
 
 // resident returns 0 for a process that is gone.

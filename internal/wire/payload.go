@@ -45,7 +45,7 @@ type Failure struct {
 	Text string
 	// Sentinels has a bit for each that it matches.
 	Sentinels uint32
-	// From the host: what Python is to see, and a number for the host's own error.
+	// What Python is to see, and a number for the host's own error.
 	Class, Message string
 	Origin         uint64
 	// From the child: an engine.Raised.
@@ -96,6 +96,9 @@ func Answer(id uint64, data []byte, err error) *Frame {
 		if errors.Is(err, sentinel) {
 			f.Sentinels |= 1 << i
 		}
+	}
+	if chosen, ok := err.(*engine.Exception); ok { //nolint:errorlint // as below
+		f.Class, f.Message = chosen.Class, chosen.Message
 	}
 	if raised, ok := err.(*engine.Raised); ok { //nolint:errorlint // wrapped, it is part of a longer story
 		f.Description = raised.Description

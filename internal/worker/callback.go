@@ -3,6 +3,7 @@ package worker
 import (
 	"bytes"
 	"context"
+	"encoding/binary"
 	"io"
 	"runtime"
 	"slices"
@@ -52,7 +53,8 @@ func (w *worker) takeFunction(token uint64) *gofunc.Func {
 		Release: func() { w.link.Send(&wire.Frame{Kind: wire.Release, Ref: token}) },
 		Forward: func(ctx context.Context, args []byte) ([]byte, *codec.Cargo, error) {
 			request, _ := ctx.Value(requestKey{}).(uint64)
-			reply, err := w.callback(&wire.Frame{Kind: wire.Call, Ref: token, ID: request, Data: args})
+			thread := binary.AppendVarint(nil, gofunc.ThreadOf(ctx))
+			reply, err := w.callback(&wire.Frame{Kind: wire.Call, Ref: token, ID: request, Text: thread, Data: args})
 			switch {
 			case err != nil:
 				return nil, nil, err

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"os/signal"
 	"runtime/debug"
 	"sync"
 	"syscall"
@@ -54,6 +55,7 @@ func serve(inInit bool) error {
 	}
 	syscall.CloseOnExec(wire.CrashFD)
 	debug.SetMaxThreads(1 << 20) // Python's threads may be Go's
+	go watchHost(os.Getppid())
 	start, err := link.First()
 	if err != nil {
 		return err
@@ -86,8 +88,20 @@ func serve(inInit bool) error {
 		link.Send(wire.Answer(start.ID, nil, err))
 	}()
 	_ = link.Serve(w.receive, w.serveLane)
-	// The host is gone, and so is to be all that this process has started.
-	return syscall.Kill(-os.Getpid(), syscall.SIGKILL)
+	return die()
+}
+
+// die is for when the host is gone. All that this process has started goes with it.
+func die() error { return syscall.Kill(-os.Getpid(), syscall.SIGKILL) }
+
+// watchHost is for a link that outlives the host, because a fork of the host holds it.
+func watchHost(host int) {
+	woken := make(chan os.Signal, 1)
+	signal.Notify(woken, syscall.SIGCONT)
+	for os.Getppid() == host {
+		<-woken
+	}
+	_ = die() // nobody is left to tell
 }
 
 func (w *worker) start() (err error) {
