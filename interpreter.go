@@ -4,6 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"io/fs"
+	"log/slog"
 
 	"github.com/pyhost/pyhost/interpactor"
 	"github.com/pyhost/pyhost/messages"
@@ -20,6 +23,9 @@ const (
 	// thread. It loads the extensions that refuse a subinterpreter. One
 	// Interpreter at a time has it, and its state lasts as long as the runtime.
 	Main
+	// Process is the main interpreter of a child process. It loads any extension,
+	// and the host survives its crash and can stop its C code.
+	Process
 )
 
 const maxThreads = 1024
@@ -31,11 +37,26 @@ type InterpreterConfig struct {
 	Setup string
 	// Modules can be imported, by Setup too.
 	Modules []Module
+	// FS is imported from, by Setup too, as the first entry of sys.path. Embed it
+	// with "//go:embed all:dir": without "all:", every __init__.py is left out.
+	// Many goroutines may read it at once.
+	FS fs.FS
+	// Stdout and Stderr receive sys.stdout and sys.stderr in whole lines; nil
+	// keeps the process's. Any goroutine may call Write, but only one at a time,
+	// even if streams or interpreters share the Writer. It must not call Python.
+	// What C code and child processes write is not captured.
+	Stdout, Stderr io.Writer
+	// Logger receives the records of Python's logging, with the calling request's
+	// context, on many goroutines at once. The root logger starts at the lowest
+	// level that it is enabled for.
+	Logger *slog.Logger
 	// Threads is how many OS threads serve calls: 1 by default, 1,024 at most.
 	// With one, all calls share its thread-bound state, such as sqlite3
 	// connections. With more, calls that block overlap.
 	Threads   int
 	Placement Placement
+	// Process is for that placement.
+	Process ProcessConfig
 	// SharedGIL makes a subinterpreter use the main interpreter's GIL instead of
 	// its own, for extensions that cannot do without.
 	SharedGIL bool
@@ -50,6 +71,8 @@ type Interpreter struct {
 	client  *interpactor.Client
 	pending *PendingQueue
 	collect *PendingQueue
+
+	attached *attachments // nil if there are none
 }
 
 // NewInterpreter returns an interpreter that has run cfg.Setup.
@@ -57,14 +80,18 @@ func (rt *Runtime) NewInterpreter(ctx context.Context, cfg InterpreterConfig) (*
 	if cfg.Threads < 0 || cfg.Threads > maxThreads {
 		return nil, fmt.Errorf("pyhost: InterpreterConfig.Threads is %d; want 0 to %d", cfg.Threads, maxThreads)
 	}
-	if cfg.Placement != Subinterpreter && cfg.Placement != Main {
+	if cfg.Placement < Subinterpreter || cfg.Placement > Process {
 		return nil, fmt.Errorf("pyhost: InterpreterConfig.Placement is %d, which is no placement", cfg.Placement)
 	}
 	pending, err := cfg.Pending.withDefaults(rt.pendingConfig)
 	if err != nil {
 		return nil, err
 	}
-	client, err := rt.client.Create(ctx, messages.Create{Main: cfg.Placement == Main, SharedGIL: cfg.SharedGIL})
+	eng, err := rt.childEngine(ctx, cfg)
+	if err != nil {
+		return nil, err
+	}
+	client, err := rt.client.Create(ctx, messages.Create{Main: cfg.Placement == Main, SharedGIL: cfg.SharedGIL, Engine: eng})
 	if err != nil {
 		return nil, err
 	}
@@ -88,6 +115,9 @@ func (in *Interpreter) setUp(ctx context.Context, cfg InterpreterConfig, pending
 		return err
 	}
 	in.client.Home().Handle.Store(in)
+	if err := in.attach(ctx, cfg); err != nil {
+		return err
+	}
 	for _, m := range cfg.Modules {
 		if err := m.install(ctx, in); err != nil {
 			return err
@@ -103,7 +133,8 @@ func (in *Interpreter) setUp(ctx context.Context, cfg InterpreterConfig, pending
 }
 
 // ID returns the interpreter's id, the same that Python reports. It is 0 for
-// the main interpreter, and is never reused within a runtime.
+// the main interpreter, and is never reused within a runtime. That of a child
+// process is above 1<<32, and pyhost's own.
 func (in *Interpreter) ID() int64 { return in.client.Home().Native.ID() }
 
 // Exec executes statements in __main__.
@@ -117,12 +148,15 @@ func (in *Interpreter) Exec(ctx context.Context, source string) error { return e
 // Ensure nests, like PyGILState_Ensure. Nested in another interpreter's Ensure,
 // it gives up that GIL until Release.
 func (in *Interpreter) Ensure(ctx context.Context) (*Thread, error) {
+	if childOf(in.client) != nil {
+		return nil, notInProcess("Ensure")
+	}
 	return newThread(in.client.Ensure(ctx))
 }
 
 // promptly runs fn as a thread of the interpreter, without waiting for its calls.
 func (in *Interpreter) promptly(ctx context.Context, fn func(th *Thread) error) error {
-	th, err := in.Ensure(ctx)
+	th, err := newThread(in.client.Ensure(ctx))
 	if err != nil {
 		return err
 	}
@@ -140,7 +174,9 @@ func (in *Interpreter) Held() bool { return in.client.Home().Held() }
 //
 // If ctx ends first, Close cancels what is left and returns ctx's error, and
 // the closing goes on in the background. Close may be called again to wait for it.
-func (in *Interpreter) Close(ctx context.Context) error { return in.client.Close(ctx) }
+func (in *Interpreter) Close(ctx context.Context) error {
+	return in.attached.closed(ctx, in.client.Close(ctx))
+}
 
 func (in *Interpreter) newCall() (*threadactor.Call, error) { return in.client.Home().NewCall(), nil }
 func (in *Interpreter) freeCall(c *threadactor.Call)        { in.client.Home().FreeCall(c) }

@@ -120,7 +120,12 @@ func (p *Pool) Reload(ctx context.Context, cfg InterpreterConfig) error {
 			}
 			return in.client, nil
 		},
+		Close: func(ctx context.Context, client any) error { return handleOf(client).Close(ctx) },
 	})
+}
+
+func handleOf(client any) *Interpreter {
+	return client.(*interpactor.Client).Home().Handle.Load().(*Interpreter)
 }
 
 // Resize sets how many interpreters serve, and waits until that many do. Those
@@ -138,7 +143,7 @@ func (p *Pool) Resize(ctx context.Context, size int) error {
 // definitions: for work, use [Call] or [Broadcast].
 func (p *Pool) Exec(ctx context.Context, source string) error {
 	step := &messages.PoolStep{Run: func(ctx context.Context, client any) error {
-		return exec(ctx, &Interpreter{client: client.(*interpactor.Client)}, source)
+		return exec(ctx, handleOf(client), source)
 	}}
 	return p.client.Each(ctx, step, func(int) poolactor.Task {
 		return func(ctx context.Context, _ int, m *threadactor.Member) error { return exec(ctx, member{m}, source) }

@@ -74,6 +74,8 @@ type (
 type Recipe struct {
 	// Start returns an interpreter's client. It blocks, so no actor calls it.
 	Start func(ctx context.Context) (client any, err error)
+	// Close closes it, or completes its closing, and waits. No actor calls it either.
+	Close func(ctx context.Context, client any) error
 	// Killable says that a stuck member ends anyway, and so is never abandoned.
 	Killable bool
 	// Threads is how many calls a member runs at once.

@@ -9,7 +9,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/pyhost/pyhost/actors"
-	"github.com/pyhost/pyhost/interpactor"
 	"github.com/pyhost/pyhost/messages"
 	"github.com/pyhost/pyhost/threadactor"
 )
@@ -48,7 +47,7 @@ func (c *Client) Reload(ctx context.Context, recipe *messages.Recipe) error {
 		if err != nil {
 			for _, client := range req.Clients {
 				if client != nil {
-					_ = client.(*interpactor.Client).Close(ctx) // the cause is the first error
+					_ = recipe.Close(ctx, client) // the cause is the first error
 				}
 			}
 		}

@@ -58,8 +58,9 @@ func (m *member) stuck() error {
 }
 
 // enrol returns nil if the interpreter is already lost.
-func (p *pool) enrol(client *interpactor.Client) *member {
-	m := &member{client: client, killable: p.recipe.Killable}
+func (p *pool) enrol(started any, recipe *messages.Recipe) *member {
+	client, life := started.(*interpactor.Client), p.client.gate.Life
+	m := &member{client: client, killable: recipe.Killable}
 	var err error
 	if m.Member, err = client.Enrol(&p.client.team); err != nil {
 		client.StartClose()
@@ -68,7 +69,7 @@ func (p *pool) enrol(client *interpactor.Client) *member {
 	}
 	stop := context.AfterFunc(m.Home.Life, func() { m.Report(messages.Died, nil) })
 	m.unwatch = func() { stop() }
-	client.AfterEnd(func(err error) { m.Report(messages.Gone, err) })
+	client.AfterEnd(func() { m.Report(messages.Gone, recipe.Close(life, client)) })
 	p.members[m.Member] = m
 	return m
 }

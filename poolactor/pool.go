@@ -12,7 +12,6 @@ import (
 	"github.com/asynkron/protoactor-go/actor"
 
 	"github.com/pyhost/pyhost/actors"
-	"github.com/pyhost/pyhost/interpactor"
 	"github.com/pyhost/pyhost/messages"
 	"github.com/pyhost/pyhost/threadactor"
 )
@@ -127,7 +126,7 @@ func (p *pool) reload(msg messages.Reload) {
 	p.recipe, p.steps = msg.Recipe, nil
 	p.forgive()
 	for _, client := range msg.Clients {
-		if m := p.enrol(client.(*interpactor.Client)); m != nil {
+		if m := p.enrol(client, msg.Recipe); m != nil {
 			p.spares = append(p.spares, m)
 		}
 	}

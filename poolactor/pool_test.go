@@ -55,6 +55,7 @@ func newRig(t *testing.T, cfg poolactor.Config, threads int) *rig {
 		in.Send(messages.Resize{Threads: threads})
 		return in, nil
 	}}
+	r.recipe.Close = func(ctx context.Context, in any) error { return in.(*interpactor.Client).Close(ctx) }
 	cfg.StuckAfter, cfg.Backoff, cfg.StartTimeout = 3*time.Second, time.Second, time.Minute
 	var err error
 	r.Client, err = r.rt.NewPool(t.Context(), cfg)

@@ -20,8 +20,9 @@ type Call struct {
 	small [32]byte
 	messages.Call
 	// pin is the member that stays open until Done.
-	pin *Member
-	_   [24]byte // makes it 256 bytes, so no two share a cache line
+	pin    *Member
+	noWait bool
+	_      [23]byte // makes it 256 bytes, so no two share a cache line
 }
 
 func newCall() *Call {
@@ -73,7 +74,8 @@ func (h *Home) Submit(ctx context.Context, gate *actors.Gate, queue *actors.Queu
 
 func (h *Home) submit(ctx context.Context, gate *actors.Gate, queue *actors.Queue, c *Call) error {
 	inside, err := gate.EnterCounting(ctx)
-	if err != nil {
+	// A closing interpreter still serves what its accepted calls depend on.
+	if err != nil && (HomeOf(ctx) != h || messages.Over(ctx, gate.Life) != nil || !gate.EnterBeside()) {
 		return err
 	}
 	defer gate.Leave()

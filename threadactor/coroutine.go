@@ -2,8 +2,8 @@ package threadactor
 
 import (
 	"context"
-	"sync/atomic"
 
+	"github.com/pyhost/pyhost/actors"
 	"github.com/pyhost/pyhost/engine"
 	"github.com/pyhost/pyhost/messages"
 )
@@ -12,7 +12,6 @@ import (
 type suspended struct {
 	ctx  context.Context
 	done chan error
-	over atomic.Bool
 }
 
 func (*suspended) Error() string { return "the request goes on in an event loop" }
@@ -21,34 +20,27 @@ func (*suspended) Error() string { return "the request goes on in an event loop"
 // where no cancellation can interrupt that.
 func (t *Thread) suspend(co engine.Coroutine) error {
 	cause := t.cancelled(t.breaker.running)
-	ctx, cancel := t.mergeContexts()
+	s := &suspended{t.Context(), make(chan error, 1)}
 	_ = t.endRequest(nil) // it passes on no error
 	if cause != nil {
-		cancel()
 		co.Discard()
 		return messages.MayHaveRun(cause)
 	}
-	s := &suspended{ctx: ctx, done: make(chan error, 1)}
+	ctx, over := newTaskContext(s.ctx)
+	ended := t.home.Member().await(s.ctx)
 	err := co.Start(ctx, func(err error) {
-		if err != nil && ctx.Err() != nil {
-			err = s.gaveUp()
+		if over(); err != nil && s.ctx.Err() != nil {
+			err = messages.MayHaveRun(messages.Over(s.ctx, context.Background()))
 		}
-		s.over.Store(true)
+		ended()
 		s.done <- err
-		cancel()
 	})
 	if err != nil {
-		cancel()
+		over()
+		ended()
 		return err
 	}
-	if m := t.home.Member(); m != nil {
-		m.await(s)
-	}
 	return s
-}
-
-func (s *suspended) gaveUp() error {
-	return messages.MayHaveRun(messages.Over(s.ctx, context.Background()))
 }
 
 // outcome waits if err says that the request goes on.
@@ -57,11 +49,9 @@ func outcome(err error) error {
 	if !ok {
 		return err
 	}
-	<-s.ctx.Done() // which follows the answer too
-	select {
-	case err := <-s.done:
-		return err
-	default:
-		return s.gaveUp()
+	err, left := actors.Await(s.ctx, context.Background(), s.done)
+	if left != nil {
+		return messages.MayHaveRun(left)
 	}
+	return err
 }
