@@ -109,10 +109,14 @@ func (p *Pool) Reload(ctx context.Context, cfg InterpreterConfig) error {
 	if cfg.Placement == Main {
 		return errors.New("pyhost: a pool cannot have the Main placement; there is one main interpreter")
 	}
+	var killAfter time.Duration
+	if cfg.Placement == Process {
+		killAfter = cmp.Or(cfg.Process.KillAfter, defaultKillAfter)
+	}
 	cfg.Modules = slices.Clone(cfg.Modules)
 	return p.client.Reload(ctx, &messages.Recipe{
-		Killable: cfg.Placement != Subinterpreter,
-		Threads:  max(cfg.Threads, 1),
+		KillAfter: killAfter,
+		Threads:   max(cfg.Threads, 1),
 		Start: func(ctx context.Context) (any, error) {
 			in, err := p.rt.NewInterpreter(ctx, cfg)
 			if err != nil {

@@ -45,8 +45,10 @@ func Map[Out, In any](ctx context.Context, pool *Pool, function string, inputs i
 	}
 	return func(yield func(Out, error) bool) {
 		var calls sync.WaitGroup
-		defer calls.Wait()
-		ctx, cancel := context.WithCancel(pool.client.Within(ctx))
+		defer func() { // they may need a GIL that this goroutine holds
+			_ = threadactor.Blocking(ctx, func() error { calls.Wait(); return nil })
+		}()
+		mapping, cancel := context.WithCancel(pool.client.Within(ctx))
 		defer cancel()
 		target := &routed{pool.client, poolactor.Route{Patient: true}}
 
@@ -59,7 +61,7 @@ func Map[Out, In any](ctx context.Context, pool *Pool, function string, inputs i
 				return done
 			}
 			calls.Go(func() {
-				value, err := result[Out](ctx, target, c, cargo)
+				value, err := result[Out](mapping, target, c, cargo)
 				done <- answer{value, err}
 			})
 			return done

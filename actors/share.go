@@ -9,8 +9,13 @@ import (
 	"time"
 )
 
-// overlooked bounds how long shared work waits for a worker that cannot get ready.
-const overlooked = 500 * time.Microsecond
+const (
+	// overlooked bounds how long shared work waits for a worker that cannot get ready.
+	overlooked = 500 * time.Microsecond
+	// overlookedInCrowd is that bound while no core is free. Then each extra wake-up
+	// brings nearer the turn of a goroutine that computes, which lasts 10 ms.
+	overlookedInCrowd = 5 * time.Millisecond
+)
 
 // Sharer is a Worker that at times also serves a shared queue. Its methods run
 // on its own OS thread.
@@ -59,8 +64,23 @@ func (q *Queue) Rouse() bool {
 // passOn leaves the rest of a shared queue to another worker. Callers that are
 // still spinning do not need one: a short call is over before it could wake.
 func (q *Queue) passOn() {
-	if q.sharing != nil && q.sharing.parked.Load() > 0 {
-		q.nudge()
+	switch {
+	case q.sharing == nil || q.sharing.parked.Load() == 0 || !q.asleep() || !q.hasWork():
+	case q.pace.crowded():
+		q.nudgeLater()
+	default:
+		q.wakeOne()
+	}
+}
+
+// nudgeLater sets the watchdog of a shared queue, unless it is set.
+func (q *Queue) nudgeLater() {
+	if s := q.sharing; s != nil && !s.watching.Swap(true) {
+		after := overlooked
+		if q.pace.crowded() {
+			after = overlookedInCrowd
+		}
+		s.watchdog.Reset(after)
 	}
 }
 
@@ -151,9 +171,7 @@ func (p *pinned) serving(q *Queue) {
 func (p *pinned) prepareAside(shared *Queue) {
 	p.queue.preparing.Add(1)
 	shared.searching.Add(-1)
-	if s := shared.sharing; s != nil && !s.watching.Swap(true) {
-		s.watchdog.Reset(overlooked)
-	}
+	shared.nudgeLater()
 	p.worker.Prepare()
 	shared.searching.Add(1)
 	p.queue.preparing.Add(-1)

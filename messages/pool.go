@@ -27,6 +27,7 @@ package messages
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
 )
@@ -76,8 +77,8 @@ type Recipe struct {
 	Start func(ctx context.Context) (client any, err error)
 	// Close closes it, or completes its closing, and waits. No actor calls it either.
 	Close func(ctx context.Context, client any) error
-	// Killable says that a stuck member ends anyway, and so is never abandoned.
-	Killable bool
+	// KillAfter is 0, or how soon a member that is stuck is killed by its engine.
+	KillAfter time.Duration
 	// Threads is how many calls a member runs at once.
 	Threads int
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/pyhost/pyhost/actors"
 	"github.com/pyhost/pyhost/interpactor"
 	"github.com/pyhost/pyhost/messages"
 	"github.com/pyhost/pyhost/threadactor"
@@ -33,9 +34,10 @@ const (
 // member is what the pool knows of one interpreter.
 type member struct {
 	*threadactor.Member
-	client   *interpactor.Client
-	stage    stage
-	killable bool
+	client *interpactor.Client
+	stage  stage
+	// killAfter is the recipe's, until it has been waited for.
+	killAfter time.Duration
 	// deadline is when a serving member is old, a retiring one is to close, or a
 	// closing one is overdue. It may be zero.
 	deadline time.Time
@@ -60,7 +62,7 @@ func (m *member) stuck() error {
 // enrol returns nil if the interpreter is already lost.
 func (p *pool) enrol(started any, recipe *messages.Recipe) *member {
 	client, life := started.(*interpactor.Client), p.client.gate.Life
-	m := &member{client: client, killable: recipe.Killable}
+	m := &member{client: client, killAfter: recipe.KillAfter}
 	var err error
 	if m.Member, err = client.Enrol(&p.client.team); err != nil {
 		client.StartClose()
@@ -103,17 +105,20 @@ func (p *pool) hear(m *member, news messages.MemberNews) {
 // examine finds out whether m is stuck.
 func (p *pool) examine(m *member, now time.Time) {
 	m.overruns = slices.DeleteFunc(m.overruns, func(o overrun) bool { return o.over() })
+	if m.killed { // its deadline covers them all
+		m.overruns = nil
+	}
 	switch {
 	case len(m.overruns) > 0 && !now.Before(m.overruns[0].deadline):
 		m.overruns = nil
 		p.lose(m, fmt.Errorf("%w: a cancelled call in interpreter %d did not end within %v", messages.ErrStuck, m.Home.Native.ID(), p.StuckAfter))
-		p.abandon(m)
+		m.abandon(now)
 	case m.stage == retiring && m.due(now):
 		if m.deadline = (time.Time{}); m.Idle() {
 			p.dismiss(m)
 		}
 	case m.stage == closing && m.due(now) && m.killed:
-		p.abandon(m)
+		m.abandon(now)
 	case m.stage == closing && m.due(now):
 		p.kill(m, m.stuck())
 	}
@@ -193,9 +198,13 @@ func (p *pool) kill(m *member, cause error) {
 	m.killed, m.deadline = true, time.Now().Add(p.StuckAfter)
 }
 
-func (p *pool) abandon(m *member) {
-	if m.deadline = (time.Time{}); !m.killable {
-		m.stage = abandoned
+// abandon first waits for a child to be killed. What can outlast that is a Go
+// function that it has called.
+func (m *member) abandon(now time.Time) {
+	if m.killAfter > 0 {
+		m.deadline, m.killAfter = now.Add(m.killAfter+actors.StuckAfter), 0
+	} else {
+		m.deadline, m.stage = time.Time{}, abandoned
 	}
 }
 

@@ -295,6 +295,10 @@ func TestPoolGoFunctionsCallTheirOwnBusyPool(t *testing.T) {
 		for n, err := range pyhost.Map[int](ctx, pool, "who", slices.Values(make([]int, 40))) {
 			note(n, err)
 		}
+		for n, err := range pyhost.Map[any](ctx, pool, "time:sleep", slices.Values([]float64{0.01, 60, 60})) {
+			note(n, err)
+			break
+		}
 		lease, err := pool.Lease(ctx)
 		if err != nil {
 			return err
