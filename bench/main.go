@@ -52,6 +52,7 @@ func main() {
 	b.values()
 	b.buffers()
 	b.exchange()
+	b.children()
 	b.newInterpreter()
 	b.memory()
 	b.spares()

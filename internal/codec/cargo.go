@@ -87,14 +87,6 @@ func (c *Cargo) WithShape(shape []byte) *Cargo {
 	return c
 }
 
-// Owner returns the interpreter whose handles a buffer that has yet to be sent holds, or nil.
-func (c *Cargo) Owner() Owner {
-	if c == nil {
-		return nil
-	}
-	return c.owner
-}
-
 // Received returns the Cargo of arguments that an interpreter has flattened with
 // shape. It is nil if that is.
 func Received(from Owner, shape, args []byte) (c *Cargo) {
@@ -108,6 +100,14 @@ func Received(from Owner, shape, args []byte) (c *Cargo) {
 // Holding returns the Cargo of a buffer that another process has encoded. done is
 // called once it is built, or abandoned.
 func Holding(done func()) *Cargo { return &Cargo{holds: []func(){done}} }
+
+// Owner returns the interpreter whose handles a buffer that has yet to be sent holds, or nil.
+func (c *Cargo) Owner() Owner {
+	if c == nil {
+		return nil
+	}
+	return c.owner
+}
 
 func (c *Cargo) hold(done func()) {
 	if done != nil {
