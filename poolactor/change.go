@@ -15,6 +15,8 @@ import (
 
 // change runs fn as an accepted request, and as the only one of its kind.
 func (c *Client) change(ctx context.Context, fn func() error) error {
+	c.changers.Add(1)
+	defer c.changers.Add(-1)
 	if err := c.gate.Enter(ctx); err != nil {
 		return err
 	}

@@ -27,6 +27,8 @@ type Client struct {
 	spares, maxInFlight int
 	// changing has room for one Reload or Resize.
 	changing chan struct{}
+	// changers counts those that are at the gate, where they must not take the place of calls.
+	changers atomic.Int64
 
 	outcome *actors.Outcome
 	endErr  error
@@ -90,12 +92,14 @@ func (c *Client) SubmitTo(ctx context.Context, home *threadactor.Home, route Rou
 }
 
 func (c *Client) enter(ctx context.Context, route Route) (inside int, err error) {
-	if inside, err = c.gate.EnterCounting(ctx); err == nil && inside > c.maxInFlight && !route.Patient {
+	if inside, err = c.gate.EnterCounting(ctx); err == nil && inside > c.maxInFlight && !route.Patient && c.calls(inside) > c.maxInFlight {
 		c.gate.Leave()
 		err = messages.NotRun(fmt.Errorf("%w: the pool's MaxInFlight is %d", interpactor.ErrQueueFull, c.maxInFlight))
 	}
 	return inside, err
 }
+
+func (c *Client) calls(inside int) int { return max(inside-int(c.changers.Load()), 0) }
 
 func (c *Client) queue(ctx context.Context, route Route, call *threadactor.Call) error {
 	inside, err := c.enter(ctx, route)
@@ -150,7 +154,7 @@ func (c *Client) await(ctx context.Context, v *view, also <-chan struct{}) error
 // Stats describes the pool.
 func (c *Client) Stats() Stats {
 	stats := c.view.Load().Stats
-	stats.InFlight = c.gate.Inside()
+	stats.InFlight = c.calls(c.gate.Inside())
 	stats.Queued = min(c.team.Queue.Len(), stats.InFlight)
 	return stats
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"log/slog"
 	"math/rand/v2"
+	"runtime"
 	"strconv"
 	"sync"
 	"sync/atomic"
@@ -359,4 +360,100 @@ func TestEveryCallRunsAtMostOnceUnderChurn(t *testing.T) {
 		})
 	}
 	callers.Wait()
+}
+
+func TestAMemberThatIsClosedIsReplaced(t *testing.T) {
+	inBubble(t, poolactor.Config{Size: 1}, func(r *rig) {
+		first := r.who(r.anyone())
+		first.Actor.Send(messages.Close{Until: messages.Ended})
+		assert.True(r, first != r.who(r.by(r.Key("k"))))
+		assert.Equal(r, poolactor.Stats{Size: 1, Serving: 1}, r.settled())
+	})
+}
+
+func TestARetiredMemberThatCannotCloseIsAbandoned(t *testing.T) {
+	inBubble(t, poolactor.Config{Size: 1, MaxAbandoned: 1}, func(r *rig) {
+		release := make(chan struct{})
+		hook := func(any) error { <-release; return nil }
+		r.who(r.anyone()).Actor.Send(messages.AtExit{Hook: hook, Reply: make(chan error, 1)})
+		// A call that is merely long is given all the time it needs.
+		long := r.launch(r.Context(), r.anyone(), func(*threadactor.Home) { time.Sleep(time.Hour) })
+		require.NoError(r, r.Reload(r.Context(), r.recipe))
+		require.NoError(r, <-long)
+		assert.Equal(r, 1, r.settled().Retiring)
+		time.Sleep(11 * 3 * time.Second)
+		assert.Equal(r, 1, r.settled().Abandoned)
+		close(release)
+		assert.Equal(r, poolactor.Stats{Size: 1, Serving: 1}, r.settled())
+	})
+}
+
+func TestAStartThatHangsTimesOut(t *testing.T) {
+	inBubble(t, poolactor.Config{Size: 1}, func(r *rig) {
+		recipe := *r.recipe
+		recipe.Start = func(ctx context.Context) (any, error) {
+			if r.broken.Load() {
+				<-ctx.Done()
+			}
+			return r.recipe.Start(ctx)
+		}
+		require.NoError(r, r.Reload(r.Context(), &recipe))
+		r.broken.Store(true)
+		began := time.Now()
+		crash(r.who(r.anyone()))
+		require.ErrorIs(r, r.do(r.Context(), r.anyone(), nothing), poolactor.ErrDown)
+		assert.Equal(r, time.Minute, time.Since(began))
+	})
+}
+
+func TestAGoexitOrPanicIsAnsweredOnce(t *testing.T) {
+	inBubble(t, poolactor.Config{Size: 1}, func(r *rig) {
+		first := r.who(r.anyone())
+		require.ErrorIs(r, r.do(r.Context(), r.anyone(), func(*threadactor.Home) { runtime.Goexit() }), messages.ErrMayHaveRun)
+		require.ErrorContains(r, r.do(r.Context(), r.anyone(), func(*threadactor.Home) { panic("oops") }), "oops")
+		assert.True(r, first == r.who(r.anyone()))
+	})
+}
+
+// With deadlines that end at any point of a call, every pin must still be undone.
+func TestCancellationsLeaveNoPin(t *testing.T) {
+	r := newRig(t, poolactor.Config{Size: 2, MaxCalls: 200}, 2)
+	defer r.finish()
+	var callers sync.WaitGroup
+	for caller := range 9 {
+		callers.Go(func() {
+			for range 1000 {
+				ctx, cancel := context.WithTimeout(t.Context(), rand.N(300*time.Microsecond))
+				c := r.NewCall()
+				c.Cargo, c.Func = "so that it pins", func(any) error { return nil }
+				route := []poolactor.Route{{}, r.Key("k")}[caller%2]
+				if caller%3 == 0 {
+					if lease, err := r.Lease(ctx); err == nil {
+						lease.Release()
+					}
+				} else if err := r.Submit(ctx, route, c); err == nil {
+					c.Done()
+					r.FreeCall(c)
+				} else {
+					assert.ErrorIs(t, err, context.DeadlineExceeded)
+				}
+				cancel()
+			}
+		})
+	}
+	callers.Wait()
+	require.NoError(t, r.Reload(t.Context(), r.recipe))
+	require.Eventually(t, func() bool { s := r.Stats(); return s.Retiring+s.InFlight == 0 }, 10*time.Second, time.Millisecond)
+	assert.Zero(t, r.Stats().Lost)
+}
+
+func TestAReloadTakesNoCallsPlace(t *testing.T) {
+	inBubble(t, poolactor.Config{Size: 1, MaxInFlight: 1}, func(r *rig) {
+		old, recipe := r.who(r.anyone()), *r.recipe
+		recipe.Start = func(ctx context.Context) (any, error) {
+			assert.NoError(r, r.do(ctx, r.anyone(), func(h *threadactor.Home) { assert.True(r, h == old) }))
+			return r.recipe.Start(ctx)
+		}
+		require.NoError(r, r.Reload(r.Context(), &recipe))
+	})
 }
