@@ -44,12 +44,12 @@ async def stuck_in_loop(fd): stuck(fd)`},
 	assert.Equal(t, 2, eval[int](t, pool.Key("queued behind it"), "1 + 1"))
 	assert.Equal(t, 1, pool.Stats().Abandoned)
 
-	stick("stuck_in_loop")
+	stick("stuck_in_loop") // its worker is free, and could answer a call before the loop has the GIL back
+	awaitStats(t, pool, func(s pyhost.PoolStats) bool { return s.Abandoned == 2 })
 	_, err = pyhost.Eval[int](ctx, pool, "1 + 1")
 	require.ErrorIs(t, err, pyhost.ErrPoolDown)
 	require.ErrorIs(t, err, pyhost.ErrStuck)
 	require.ErrorIs(t, err, pyhost.ErrNotRun)
-	assert.Equal(t, 2, pool.Stats().Abandoned)
 	require.ErrorIs(t, pool.Close(ctx), pyhost.ErrStuck)
 	require.ErrorIs(t, rt.Close(ctx), pyhost.ErrStuck)
 	if !t.Failed() {
