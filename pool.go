@@ -109,10 +109,14 @@ func (p *Pool) Reload(ctx context.Context, cfg InterpreterConfig) error {
 	if cfg.Placement == Main {
 		return errors.New("pyhost: a pool cannot have the Main placement; there is one main interpreter")
 	}
+	var killAfter time.Duration
+	if cfg.Placement == Process {
+		killAfter = cmp.Or(cfg.Process.KillAfter, defaultKillAfter)
+	}
 	cfg.Modules = slices.Clone(cfg.Modules)
 	return p.client.Reload(ctx, &messages.Recipe{
-		Killable: cfg.Placement != Subinterpreter,
-		Threads:  max(cfg.Threads, 1),
+		KillAfter: killAfter,
+		Threads:   max(cfg.Threads, 1),
 		Start: func(ctx context.Context) (any, error) {
 			in, err := p.rt.NewInterpreter(ctx, cfg)
 			if err != nil {
@@ -120,7 +124,12 @@ func (p *Pool) Reload(ctx context.Context, cfg InterpreterConfig) error {
 			}
 			return in.client, nil
 		},
+		Close: func(ctx context.Context, client any) error { return handleOf(client).Close(ctx) },
 	})
+}
+
+func handleOf(client any) *Interpreter {
+	return client.(*interpactor.Client).Home().Handle.Load().(*Interpreter)
 }
 
 // Resize sets how many interpreters serve, and waits until that many do. Those
@@ -138,7 +147,7 @@ func (p *Pool) Resize(ctx context.Context, size int) error {
 // definitions: for work, use [Call] or [Broadcast].
 func (p *Pool) Exec(ctx context.Context, source string) error {
 	step := &messages.PoolStep{Run: func(ctx context.Context, client any) error {
-		return exec(ctx, &Interpreter{client: client.(*interpactor.Client)}, source)
+		return exec(ctx, handleOf(client), source)
 	}}
 	return p.client.Each(ctx, step, func(int) poolactor.Task {
 		return func(ctx context.Context, _ int, m *threadactor.Member) error { return exec(ctx, member{m}, source) }

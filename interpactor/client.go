@@ -103,8 +103,8 @@ func (c *Client) Enrol(team *threadactor.Team) (*threadactor.Member, error) {
 	return c.home.Enrol(team, c.gate, c.queue)
 }
 
-// AfterEnd calls fn on a goroutine of its own, with what Close returns, once the actor is gone.
-func (c *Client) AfterEnd(fn func(error)) { context.AfterFunc(c.present, func() { fn(c.endErr) }) }
+// AfterEnd calls fn on a goroutine of its own once the actor is gone.
+func (c *Client) AfterEnd(fn func()) { context.AfterFunc(c.present, fn) }
 
 // Ensure makes the calling goroutine a thread of the interpreter.
 func (c *Client) Ensure(ctx context.Context) (*threadactor.Entry, error) {

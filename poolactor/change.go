@@ -9,13 +9,14 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/pyhost/pyhost/actors"
-	"github.com/pyhost/pyhost/interpactor"
 	"github.com/pyhost/pyhost/messages"
 	"github.com/pyhost/pyhost/threadactor"
 )
 
 // change runs fn as an accepted request, and as the only one of its kind.
 func (c *Client) change(ctx context.Context, fn func() error) error {
+	c.changers.Add(1)
+	defer c.changers.Add(-1)
 	if err := c.gate.Enter(ctx); err != nil {
 		return err
 	}
@@ -48,7 +49,7 @@ func (c *Client) Reload(ctx context.Context, recipe *messages.Recipe) error {
 		if err != nil {
 			for _, client := range req.Clients {
 				if client != nil {
-					_ = client.(*interpactor.Client).Close(ctx) // the cause is the first error
+					_ = recipe.Close(ctx, client) // the cause is the first error
 				}
 			}
 		}

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/pyhost/pyhost/interpactor"
 	"github.com/pyhost/pyhost/messages"
 )
 
@@ -141,14 +140,13 @@ func (p *pool) started(job messages.MemberStarted) {
 	if job.Client == nil {
 		return
 	}
-	switch m := p.enrol(job.Client.(*interpactor.Client)); {
+	switch m := p.enrol(job.Client, job.Recipe); {
 	case m == nil:
 	case job.Err != nil:
 		p.kill(m, job.Err)
 	case current:
 		p.spares = append(p.spares, m)
 	default:
-		m.killable = job.Recipe.Killable
 		p.retire(m)
 	}
 }

@@ -2,7 +2,6 @@ package threadactor
 
 import (
 	"context"
-	"sync/atomic"
 
 	"github.com/pyhost/pyhost/actors"
 	"github.com/pyhost/pyhost/engine"
@@ -13,7 +12,6 @@ import (
 type suspended struct {
 	ctx  context.Context
 	done chan error
-	over atomic.Bool
 }
 
 func (*suspended) Error() string { return "the request goes on in an event loop" }
@@ -22,27 +20,24 @@ func (*suspended) Error() string { return "the request goes on in an event loop"
 // where no cancellation can interrupt that.
 func (t *Thread) suspend(co engine.Coroutine) error {
 	cause := t.cancelled(t.breaker.running)
-	s := &suspended{ctx: t.Context(), done: make(chan error, 1)}
+	s := &suspended{t.Context(), make(chan error, 1)}
 	_ = t.endRequest(nil) // it passes on no error
 	if cause != nil {
 		co.Discard()
 		return messages.MayHaveRun(cause)
 	}
-	ctx, unfollow := newTaskContext(s.ctx)
-	finished := t.home.Member().await(s)
-	over := func() {
-		unfollow()
-		s.over.Store(true)
-		finished()
-	}
+	ctx, over := newTaskContext(s.ctx)
+	ended := t.home.Member().await(s.ctx)
 	err := co.Start(ctx, func(err error) {
 		if over(); err != nil && s.ctx.Err() != nil {
 			err = messages.MayHaveRun(messages.Over(s.ctx, context.Background()))
 		}
+		ended()
 		s.done <- err
 	})
 	if err != nil {
 		over()
+		ended()
 		return err
 	}
 	return s

@@ -145,24 +145,26 @@ func (m *Member) defers() bool {
 	return false
 }
 
-// await counts s as work in progress for as long as its caller waits, or until finished. m may be nil.
-func (m *Member) await(s *suspended) (finished func()) {
+// await counts a coroutine as work in progress until it has ended, or its caller
+// has left. m may be nil.
+func (m *Member) await(ctx context.Context) (ended func()) {
 	if m == nil {
 		return func() {}
 	}
 	m.enter()
 	m.awaiting.Add(1)
-	end := func() {
+	leave := func() {
 		m.awaiting.Add(-1)
-		if !s.over.Load() {
-			m.overrun(s.over.Load)
-		}
 		m.leave()
 	}
-	stop := context.AfterFunc(s.ctx, end)
+	var over atomic.Bool
+	stop := context.AfterFunc(ctx, func() {
+		m.overrun(over.Load)
+		leave()
+	})
 	return func() {
-		if stop() {
-			end()
+		if over.Store(true); stop() {
+			leave()
 		}
 	}
 }
