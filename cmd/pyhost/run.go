@@ -216,18 +216,10 @@ func (r *runner) interrupt(running []context.Context) bool {
 func salvage(in *pyhost.Interpreter, final bool) {
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()
-	go func() { // the flush may block too, on a pipe that nobody reads
-		defer cancel()
-		th, err := in.Ensure(ctx)
-		if err != nil {
-			return // C code has the GIL, and its output is out of reach
-		}
-		if _, err := pyhost.Call[any](ctx, th, "_pyhost_run:salvage", final); err != nil {
-			complain(err)
-		}
-		_ = th.Release()
-	}()
-	<-ctx.Done()
+	// If it times out, C code has the GIL or nobody reads the output.
+	if _, err := pyhost.Call[any](ctx, in.Pending(), "_pyhost_run:salvage", final); err != nil && ctx.Err() == nil {
+		complain(err)
+	}
 }
 
 // finalize waits for the program's threads, until Ctrl-C or the timeout.

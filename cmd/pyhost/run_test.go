@@ -127,7 +127,7 @@ func TestRunRefusesBadInput(t *testing.T) {
 		"can't open file":      {"missing.py"},
 		"needs an argument":    {"-c"},
 		"unknown flag":         {"--fast", "x.py"},
-		"want sub or main":     {"--in", "moon", "x.py"},
+		"want sub, main or process":     {"--in", "moon", "x.py"},
 		"want 1 to 1024":       {"--interpreters=0", "x.py"},
 		"one main interpreter": {"--in=main", "--interpreters=2", "x.py"},
 	} {
