@@ -134,3 +134,13 @@ func TestPoolFlushesItsMembersOutput(t *testing.T) {
 	require.NoError(t, pool.Close(ctx))
 	assert.Equal(t, 2, strings.Count(out.String(), "x"))
 }
+
+func TestPoolsOfChildrenBehaveAlike(t *testing.T) {
+	placement = pyhost.Process
+	defer func() { placement = pyhost.Subinterpreter }()
+	t.Run("broadcast", TestPoolBroadcast)
+	t.Run("objects", TestPoolStreamsAndObjectsOutlastTheirMembersService)
+	t.Run("coroutines", TestPoolSpreadsCoroutines)
+	t.Run("calling back", TestPoolGoFunctionsCallTheirOwnBusyPool)
+	t.Run("map", TestPoolMap)
+}

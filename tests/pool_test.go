@@ -19,21 +19,22 @@ import (
 )
 
 const poolSource = `
-import _interpreters
-def who(*_): return _interpreters.get_current()[0]
+import _interpreters, os
+def who(*_): return _interpreters.get_current()[0] or os.getpid()
 def add(a, b): return a + b
 def call(f, *args): return f(*args)
 def count(n): yield from range(n)
 `
 
 func versioned(n int) pyhost.InterpreterConfig {
-	return pyhost.InterpreterConfig{Setup: poolSource + fmt.Sprintf("def version(): return %d", n)}
+	return pyhost.InterpreterConfig{Placement: placement, Setup: poolSource + fmt.Sprintf("def version(): return %d", n)}
 }
 
 func openPool(t *testing.T, cfg pyhost.PoolConfig) (context.Context, *pyhost.Runtime, *pyhost.Pool) {
 	t.Helper()
 	ctx, rt := start(t, pyhost.Config{})
 	cfg.Interpreter.Setup = versioned(1).Setup + "\n" + cfg.Interpreter.Setup
+	cfg.Interpreter.Placement = max(cfg.Interpreter.Placement, placement)
 	pool, err := rt.NewPool(ctx, cfg)
 	require.NoError(t, err)
 	return ctx, rt, pool
