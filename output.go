@@ -17,7 +17,7 @@ import (
 // and not in Python, where a cancellation could lose or repeat them.
 type output struct {
 	permit permit
-	lines *lines.Writer
+	lines  *lines.Writer
 	// process takes what is written after finish.
 	process io.Writer
 	finish  func() error

@@ -123,13 +123,13 @@ raise SystemExit(5 if me == 2 else 0)`), "")
 
 func TestRunRefusesBadInput(t *testing.T) {
 	for complaint, words := range map[string][]string{
-		"nothing to run":       {},
-		"can't open file":      {"missing.py"},
-		"needs an argument":    {"-c"},
-		"unknown flag":         {"--fast", "x.py"},
-		"want sub, main or process":     {"--in", "moon", "x.py"},
-		"want 1 to 1024":       {"--interpreters=0", "x.py"},
-		"one main interpreter": {"--in=main", "--interpreters=2", "x.py"},
+		"nothing to run":            {},
+		"can't open file":           {"missing.py"},
+		"needs an argument":         {"-c"},
+		"unknown flag":              {"--fast", "x.py"},
+		"want sub, main or process": {"--in", "moon", "x.py"},
+		"want 1 to 1024":            {"--interpreters=0", "x.py"},
+		"one main interpreter":      {"--in=main", "--interpreters=2", "x.py"},
 	} {
 		got := outcomeOf(t, command(t, t.TempDir(), append([]string{"run"}, words...)...), "")
 		assert.Contains(t, got.stderr, complaint)

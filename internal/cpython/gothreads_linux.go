@@ -25,7 +25,7 @@ func pyhostStartThread(body, arg C.uintptr_t) C.uintptr_t {
 	started := make(chan C.uintptr_t)
 	go func() {
 		runtime.LockOSThread() // never unlocked, so the OS thread ends with the goroutine
-		id, t := C.uintptr_t(C.pthread_self()), goThread{make(chan struct{}), make(chan struct{})}
+		id, t := C.pthread_self(), goThread{make(chan struct{}), make(chan struct{})}
 		goThreads.Store(id, t)
 		started <- id
 		C.pyhost_run_thread(body, arg)

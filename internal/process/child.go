@@ -216,7 +216,7 @@ func (c *Child) inspect() (states []engine.ThreadState) {
 func (c *Child) end() error {
 	defer c.reap()
 	c.watched.Store(false)
-	c.Dropped.Close()
+	c.Dropped.Close() //nolint:staticcheck // c.Close would read as closing the child
 	if c.stop(); c.life.Err() != nil {
 		return nil // the interpreter has had that error
 	}

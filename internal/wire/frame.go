@@ -96,7 +96,8 @@ const (
 // Write sends f, with scratch as its buffer. It returns the buffer.
 func Write(w io.Writer, f *Frame, scratch []byte) ([]byte, error) {
 	parts := [...][]byte{f.Text, f.Shape, f.Data}
-	buf := append(scratch[:0], byte(f.Kind), byte(f.Flags), f.Op)
+	buf := scratch[:0]
+	buf = append(buf, byte(f.Kind), byte(f.Flags), f.Op)
 	buf = binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(buf, f.ID), f.Ref)
 	for _, part := range parts {
 		if len(part) > maxPart {
