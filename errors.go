@@ -98,6 +98,15 @@ func (e *Error) As(target any) bool {
 	return ok
 }
 
+// nested is a Go function's error, except that it does not say ErrNotRun of the call that ran the function.
+type nested struct{ error }
+
+func (n nested) Is(target error) bool {
+	return target != ErrNotRun && errors.Is(n.error, target) //nolint:errorlint // only the sentinel itself
+}
+
+func (n nested) As(target any) bool { return errors.As(n.error, target) }
+
 // fromEngine decodes an exception as the engine's describe function encodes it.
 func fromEngine(err error) error {
 	raised, ok := errors.AsType[*engine.Raised](err)
@@ -124,7 +133,9 @@ func fromEngine(err error) error {
 			ExitCode: int(as[int64](d[4])), Cause: link(d[5]), Context: link(d[6]), importing: as[string](d[7]),
 		}
 		if i < len(raised.Origins) {
-			chain[i].origin = raised.Origins[i]
+			if chain[i].origin = raised.Origins[i]; errors.Is(chain[i].origin, ErrNotRun) {
+				chain[i].origin = nested{chain[i].origin}
+			}
 		}
 		for _, frame := range as[[]any](d[3]) {
 			f := as[[]any](frame)

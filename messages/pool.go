@@ -102,7 +102,7 @@ type (
 	Reload struct {
 		Recipe  *Recipe
 		Clients []any
-		Reply   chan struct{}
+		Reply   chan error
 	}
 	// ResizePool sets how many members serve, and ends any backoff.
 	ResizePool struct {

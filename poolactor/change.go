@@ -1,6 +1,7 @@
 package poolactor
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"runtime"
@@ -41,10 +42,10 @@ func ask[T any](c *Client, req any, reply chan T) (T, error) {
 // lets them take over.
 func (c *Client) Reload(ctx context.Context, recipe *messages.Recipe) error {
 	return c.change(ctx, func() error {
-		req := messages.Reload{Recipe: recipe, Clients: make([]any, c.view.Load().Size+c.spares), Reply: make(chan struct{})}
+		req := messages.Reload{Recipe: recipe, Clients: make([]any, c.view.Load().Size+c.spares), Reply: make(chan error, 1)}
 		err := c.startAll(ctx, recipe, req.Clients)
 		if err == nil {
-			_, err = ask(c, req, req.Reply)
+			err = cmp.Or(ask(c, req, req.Reply))
 		}
 		if err != nil {
 			for _, client := range req.Clients {

@@ -69,8 +69,8 @@ func (p *pool) Receive(ctx actor.Context) {
 	case messages.MemberStarted:
 		p.started(msg)
 	case messages.Reload:
-		defer close(msg.Reply)
-		p.reload(msg)
+		err := p.reload(msg)
+		defer func() { msg.Reply <- err }() // once the change is published
 	case messages.ResizePool:
 		defer close(msg.Reply)
 		p.resize(msg.Size)
@@ -119,7 +119,10 @@ func (p *pool) settle(ctx actor.Context) {
 	}
 }
 
-func (p *pool) reload(msg messages.Reload) {
+func (p *pool) reload(msg messages.Reload) error {
+	if p.overAbandoned() { // no new member would get a place
+		return p.halted()
+	}
 	for _, m := range p.members {
 		p.retire(m)
 	}
@@ -130,6 +133,7 @@ func (p *pool) reload(msg messages.Reload) {
 			p.spares = append(p.spares, m)
 		}
 	}
+	return nil
 }
 
 func (p *pool) resize(size int) {

@@ -52,7 +52,7 @@ func (p *pool) fail(cause error) {
 
 // proven reports whether m shows that the recipe works, which ends a run of failures.
 func (p *pool) proven(m *member) bool {
-	if m.Calls() == 0 {
+	if !m.Used() {
 		return false
 	}
 	p.failures = 0

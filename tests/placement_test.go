@@ -27,7 +27,7 @@ var behaviour = []func(*testing.T){
 	TestHookOrderAndVetoMatchPython, TestHookSeesConvertedArgumentsAndVetoes, TestHooksOnBothEngines, TestNoEventMissesANewHook,
 	TestHookCallsBack, TestCancellationAndHooksKeepApart, TestPathPolicySeesWhatOpenCodeOpens, TestStacksMatchPython,
 	// Go functions.
-	TestGoFunctions, TestBlockedGoFunctionsOverlap, TestGoAndPythonCallEachOther,
+	TestGoFunctions, TestACallThatRanIsNeverSaidNotTo, TestBlockedGoFunctionsOverlap, TestGoAndPythonCallEachOther,
 	// Streams, coroutines and channels.
 	TestStreams, TestCancelledStreamCleansUp, TestGoIteratorsInPython, TestIteratorKeepsItsContextAcrossSteps,
 	TestStreamHasItsOwnContextVariables, TestCancelledStreamCleansUpAsItself, TestCoroutinesShareOneLastingLoop, TestContextCancelsTheTask,

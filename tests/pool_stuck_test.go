@@ -50,6 +50,7 @@ async def stuck_in_loop(fd): stuck(fd)`},
 	require.ErrorIs(t, err, pyhost.ErrPoolDown)
 	require.ErrorIs(t, err, pyhost.ErrStuck)
 	require.ErrorIs(t, err, pyhost.ErrNotRun)
+	require.ErrorIs(t, pool.Reload(ctx, pyhost.InterpreterConfig{}), pyhost.ErrPoolDown)
 	require.ErrorIs(t, pool.Close(ctx), pyhost.ErrStuck)
 	require.ErrorIs(t, rt.Close(ctx), pyhost.ErrStuck)
 	if !t.Failed() {

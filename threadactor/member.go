@@ -34,6 +34,8 @@ type Member struct {
 	// awaiting counts the calls that go on in the event loop.
 	awaiting atomic.Int64
 	calls    atomic.Int64
+	// addressed is set by a call that is meant for this member, and so is not counted.
+	addressed atomic.Bool
 }
 
 // Enrol makes the interpreter a member, whose closing waits for Dismiss.
@@ -95,6 +97,9 @@ func (m *Member) leave() {
 
 // Calls counts the pool's calls that the member has admitted.
 func (m *Member) Calls() int64 { return min(m.calls.Load(), m.Team.MaxCalls) }
+
+// Used reports whether the member has been given a call of any kind.
+func (m *Member) Used() bool { return m.Calls() > 0 || m.addressed.Load() }
 
 // Open reports whether the member admits calls. If only a lease is in the way,
 // the channel is closed when that ends.

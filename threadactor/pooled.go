@@ -75,7 +75,7 @@ func (m *Member) Offer(ctx context.Context, c *Call) (again bool, err error) {
 
 // Submit runs c on the member whether or not it admits the pool's calls.
 func (m *Member) Submit(ctx context.Context, c *Call) error {
-	if m.Team.Inside(ctx) == nil {
+	if m.addressed.Store(true); m.Team.Inside(ctx) == nil {
 		return m.Home.Submit(ctx, m.gate, m.queue, c)
 	}
 	_, err := m.Visit(ctx, c)

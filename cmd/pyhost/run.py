@@ -12,6 +12,15 @@ INTERRUPTED = -2
 
 def main(kind: str, target: bytes, args: list[bytes], alone: bool) -> int:
     """Return the exit status."""
+    pid = os.getpid()
+    status = run(kind, target, args, alone)
+    if os.getpid() != pid:  # a fork has no pyhost to return to
+        atexit._run_exitfuncs()
+        sys.exit(status)
+    return status
+
+
+def run(kind: str, target: bytes, args: list[bytes], alone: bool) -> int:
     become_main_thread()
     # Several interpreters keep pyhost's line buffering, so that lines stay whole.
     if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():

@@ -66,6 +66,8 @@ uintptr_t pyhost_current_task(pyhost_cell *cell);
 // A child of fork has no Go runtime to call back into, and while Go is in init
 // it takes no call from a thread that a C library started.
 int pyhost_cannot_call_go(void);
+PyObject *pyhost_end_if_fork(PyObject *result);
+PyObject *pyhost_eval_code(PyObject *code, PyObject *globals);
 extern int pyhost_in_init;
 PyObject *pyhost_get_tracer(int profile);
 int pyhost_is_borrowed(PyThreadState *t);

@@ -71,7 +71,7 @@ func (in *interpreter) evaluate(globals *C.PyObject, source, file, mode string) 
 	if !own && !audit("exec", code) {
 		return nil
 	}
-	return C.py_PyEval_EvalCode(code, globals, globals)
+	return C.pyhost_eval_code(code, globals)
 }
 
 // giveBuiltins is for C code that imports, as warnings.warn and numpy do. It looks

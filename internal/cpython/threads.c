@@ -74,6 +74,25 @@ int pyhost_in_init;
 
 int pyhost_cannot_call_go(void) { return forked || (pyhost_in_init && !os_thread); }
 
+// A fork has no Go to return to, so it ends as a program does that has reached its last line.
+PyObject *pyhost_end_if_fork(PyObject *result) {
+	if (!forked) return result;
+	static const char source[] =
+		"import os, sys\n"
+		"status = raised.code if isinstance(raised, SystemExit) else raised and 1\n"
+		"try:\n"
+		"    if raised and not isinstance(raised, SystemExit): sys.excepthook(type(raised), raised, raised.__traceback__)\n"
+		"    if not isinstance(status, int | None): print(status, file=sys.stderr); status = 1\n"
+		"    sys.stdout.flush(); sys.stderr.flush()\n"
+		"finally: os._exit(status or 0)";
+	enum { file_input = 257 };
+	PyObject *raised = py_PyErr_GetRaisedException(), *globals = py_PyDict_New();
+	if (globals && py_PyDict_SetItemString(globals, "raised", raised ? raised : pyhost_api._Py_NoneStruct) == 0) py_PyRun_StringFlags(source, file_input, globals, globals, NULL);
+	_exit(1);
+}
+
+PyObject *pyhost_eval_code(PyObject *code, PyObject *globals) { return pyhost_end_if_fork(py_PyEval_EvalCode(code, globals, globals)); }
+
 static void note_fork(void) { forked = 1; }
 
 __attribute__((constructor)) static void watch_forks(void) { pthread_atfork(NULL, NULL, note_fork); }

@@ -258,7 +258,7 @@ inline PyObject *pyhost_apply(pyhost_values *v, const uintptr_t *names, const ch
 	PyObject *function = pyhost_resolve((uintptr_t)v->globals, names), *result = function ? apply(&r, function) : NULL;
 	drop(function);
 	if (built) *built = r.built;
-	return result;
+	return pyhost_end_if_fork(result);
 }
 
 // buf holds the arguments, and then the result.

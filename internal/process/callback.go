@@ -124,7 +124,10 @@ func (t *thread) call(f, reply *wire.Frame) (err error) {
 	fn := found.(*gofunc.Func)
 	var idle context.Context
 	if t.number == 0 {
-		idle = c.contextOf(f.ID)
+		if idle = c.contextOf(f.ID); f.ID != 0 {
+			c.tasksInGo.Add(1)
+			defer c.tasksInGo.Add(-1)
+		}
 	}
 	ctx, returned := t.breaker.BeginCall(idle), false
 	defer func() {

@@ -41,6 +41,8 @@ type Child struct {
 	watched atomic.Bool
 	killed  atomic.Pointer[CrashError]
 
+	// tasksInGo counts the callbacks that may be holding up the event loop.
+	tasksInGo atomic.Int64
 	// callbacks shows the race detector that they come before what the child says next.
 	callbacks atomic.Uint64
 

@@ -50,7 +50,7 @@ func (r *request) Start(ctx context.Context, done func(error)) error {
 		defer c.requests.Delete(r.id)
 		answered := make(chan struct{})
 		defer close(answered)
-		stop := context.AfterFunc(ctx, func() { c.cancel(r.id, answered, new(atomic.Bool)) })
+		stop := context.AfterFunc(ctx, func() { c.cancel(r.id, answered, func() bool { return c.tasksInGo.Load() > 0 }) })
 		var out outcome
 		select {
 		case out = <-r.done:

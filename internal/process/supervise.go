@@ -31,7 +31,7 @@ var ErrMemoryLimit = errors.New("pyhost: the memory limit was exceeded")
 
 // CrashError is documented in package pyhost. It is immutable.
 type CrashError struct {
-	// Signal ended the process. If it is nil, the process exited with ExitCode.
+	// Signal ended the process. If it is nil, the process exited with ExitCode, which is -1 if unknown.
 	Signal   os.Signal
 	ExitCode int
 	// Reason is why pyhost killed it, or nil.
@@ -142,8 +142,7 @@ func (c *Child) supervise(report *os.File, die context.CancelCauseFunc) {
 		helpers.Go(func() { c.limitMemory(exited) })
 	}
 
-	_ = c.cmd.Wait()                                       // the state says more
-	if c.watched.Load() || !c.cmd.ProcessState.Success() { // after Close they live on, as they do after python
+	if err := c.cmd.Wait(); err != nil || c.watched.Load() { // after Close they live on, as they do after python
 		c.signalGroup()
 	}
 	close(exited)
@@ -166,7 +165,9 @@ func (c *Child) describeExit(stack []byte) *CrashError {
 	if killed := c.killed.Load(); killed != nil {
 		crash = *killed
 	}
-	if status := c.cmd.ProcessState.Sys().(syscall.WaitStatus); status.Signaled() {
+	if c.cmd.ProcessState == nil { // the host ignores SIGCHLD, or reaps every child itself
+		crash.ExitCode = -1
+	} else if status := c.cmd.ProcessState.Sys().(syscall.WaitStatus); status.Signaled() {
 		crash.Signal = status.Signal()
 	} else {
 		crash.ExitCode = status.ExitStatus()
@@ -215,6 +216,7 @@ func (c *Child) killStuck(why string) { c.killBusy(fmt.Errorf("%w: %s", messages
 
 // killBusy first looks at what the child is doing.
 func (c *Child) killBusy(reason error) {
+	defer time.AfterFunc(2*answerWithin, func() { c.kill(reason) }).Stop() // asking blocks if the link is full
 	var stack strings.Builder
 	for _, t := range c.inspect() {
 		if len(t.Frames) > 0 {

@@ -119,7 +119,7 @@ func (t *thread) exchange(f *wire.Frame) (reply wire.Frame, err error) {
 	defer close(answered)
 	defer context.AfterFunc(ctx, func() {
 		if id != 0 {
-			c.cancel(id, answered, &t.inGo)
+			c.cancel(id, answered, t.inGo.Load)
 		}
 	})()
 
@@ -135,6 +135,10 @@ func (t *thread) exchange(f *wire.Frame) (reply wire.Frame, err error) {
 		if err := lane.Receive(&reply, buf); err != nil {
 			return wire.Frame{}, messages.MayHaveRun(c.lost(err))
 		}
+		if reply.Kind == wire.Reply && reply.ID != id {
+			c.kill(errors.New("it answered another request"))
+			return wire.Frame{}, messages.MayHaveRun(c.lost(nil))
+		}
 		if reply.Kind == wire.Reply {
 			return reply, unfinished(ctx, c.failure(&reply))
 		}
@@ -146,10 +150,11 @@ func (t *thread) exchange(f *wire.Frame) (reply wire.Frame, err error) {
 
 // unfinished gives a request that was cancelled the cause that the child does not know.
 func unfinished(ctx context.Context, err error) error {
+	_, raised := errors.AsType[*engine.Raised](err)
 	switch {
 	case err == nil || ctx.Err() == nil:
 		return err
-	case errors.Is(err, messages.ErrNotRun):
+	case !raised && errors.Is(err, messages.ErrNotRun):
 		return messages.NotRun(messages.Over(ctx, context.Background()))
 	default:
 		return messages.MayHaveRun(messages.Over(ctx, context.Background()))
@@ -164,21 +169,27 @@ func (c *Child) lost(err error) error {
 }
 
 // cancel interrupts a request, and kills the child if that does not end it.
-func (c *Child) cancel(id uint64, answered <-chan struct{}, inGo *atomic.Bool) {
-	ticker := time.NewTicker(cancelEvery)
-	defer ticker.Stop()
-	for since := time.Now(); time.Since(since) < c.opts.KillAfter; {
-		c.link.Send(&wire.Frame{Kind: wire.Cancel, ID: id})
+func (c *Child) cancel(id uint64, answered <-chan struct{}, inGo func() bool) {
+	waiting := func() bool {
 		select {
 		case <-answered:
-			return
 		case <-c.life.Done():
-			return
-		case <-ticker.C:
+		case <-time.After(cancelEvery):
+			return true
 		}
-		if inGo.Load() {
+		return false
+	}
+	go func() { // a child that is stopped does not read, and that must not put off its end
+		for again := true; again; again = waiting() {
+			c.link.Send(&wire.Frame{Kind: wire.Cancel, ID: id})
+		}
+	}()
+	for since := time.Now(); waiting(); {
+		if inGo() {
 			since = time.Now()
+		} else if time.Since(since) >= c.opts.KillAfter {
+			c.killStuck(fmt.Sprintf("a call went on for %v after its context had ended", c.opts.KillAfter))
+			return
 		}
 	}
-	c.killStuck(fmt.Sprintf("a call went on for %v after its context had ended", c.opts.KillAfter))
 }

@@ -33,7 +33,7 @@ class Bell:
                 callback()
 
     def close(self, loop: asyncio.AbstractEventLoop) -> None:
-        if bells.get(loop) is self and bells.pop(loop, None):
+        if bells.get(loop) is self and bells.pop(loop, None) is not None:
             loop.remove_reader(self.fd)
             os.close(self.fd)
             self.keeper = None
