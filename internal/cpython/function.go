@@ -19,10 +19,19 @@ type function struct {
 	*gofunc.Func
 	in *interpreter
 	// caller saves looking up the thread that called last.
-	caller atomic.Pointer[thread]
+	caller  atomic.Pointer[thread]
+	capsule C.uintptr_t
+}
+
+// recent spares most calls the lookup in capsules.
+var recent [1021]atomic.Pointer[function]
+
+func recentSlot(capsule C.uintptr_t) *atomic.Pointer[function] {
+	return &recent[uint(capsule)%uint(len(recent))]
 }
 
 func (f *function) release() {
+	recentSlot(f.capsule).CompareAndSwap(f, nil)
 	if f.Release != nil {
 		f.Release()
 	}
@@ -42,6 +51,10 @@ func newFunction(value any, cell *C.pyhost_cell, name string, shape []byte) *C.P
 		return nil
 	}
 	defer decref(capsule)
+	if f, ok := value.(*function); ok { // it displaces one that had the same address
+		f.capsule = handle(capsule)
+		recentSlot(f.capsule).Store(f)
+	}
 	return C.pyhost_new_function(capsule)
 }
 
@@ -55,7 +68,11 @@ func pyhostCallEngine(capsule C.uintptr_t, args *C.PyObject) *C.PyObject {
 //
 //export pyhostCallGo
 func pyhostCallGo(capsule C.uintptr_t, call *C.pyhost_go_call) C.int {
-	f := fromCapsule[*function](capsule)
+	f := recentSlot(capsule).Load()
+	if f == nil || f.capsule != capsule {
+		f = fromCapsule[*function](capsule)
+		recentSlot(capsule).Store(f)
+	}
 	in := f.in
 	buf := unsafe.Slice((*byte)(unsafe.Pointer(&call.buf[0])), len(call.buf))
 	var args []byte
