@@ -187,9 +187,6 @@ func TestBorrowKeepsTheInterpreterFromEnding(t *testing.T) {
 }
 
 func TestBuffersKeepCgosPointerRules(t *testing.T) {
-	if testing.Short() {
-		t.Skip("it rebuilds the standard library")
-	}
 	cmd := exec.CommandContext(t.Context(), "go", "test", "-count=1", "-run", "^Test(Lend|Reclaim|Loan|ForgottenLoan|Borrow|EveryKind|Objects)", ".")
 	cmd.Env = append(os.Environ(), "GOEXPERIMENT=cgocheck2")
 	out, err := cmd.CombinedOutput()

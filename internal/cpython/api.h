@@ -230,7 +230,7 @@ enum {
 	X(PyObject *, PyMarshal_ReadObjectFromString, (const char *s, Py_ssize_t n), (s, n)) \
 	X(PyObject *, PyMarshal_WriteObjectToString, (PyObject *o, int version), (o, version)) \
 	X(int, PyDict_SetItemString, (PyObject *d, const char *k, PyObject *v), (d, k, v)) \
-	X(PyObject *, PyRun_StringFlags, (const char *s, int m, PyObject *g, PyObject *l, void *f), (s, m, g, l, f)) \
+	X(PyObject *, PyRun_StringFlags, (const char *s, int m, PyObject *g, PyObject *l, PyCompilerFlags *f), (s, m, g, l, f)) \
 	X(PyObject *, PyEval_EvalCode, (PyObject *c, PyObject *g, PyObject *l), (c, g, l)) \
 	X(int, PyErr_CheckSignals, (void), ()) \
 	X(void, PyErr_Clear, (void), ()) \

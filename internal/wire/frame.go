@@ -16,7 +16,7 @@ import (
 )
 
 // Version changes with this package, the codec's format and internal/pylib.
-const Version = 2
+const Version = 1
 
 // Kind says what a Frame is. It is a plain value.
 type Kind uint8
@@ -52,7 +52,7 @@ const (
 
 	// On a lane, from the child.
 	Take     // ? Ref is a function's token; the Reply has its name and Shape
-	Call     // ? Ref is that token, and ID the request that is calling, or 0
+	Call     // ? Ref is that token, ID the request that is calling or 0, and Text the thread
 	Audit    // ? Text is the event
 	OpenCode // ? Text is the path
 
