@@ -61,7 +61,7 @@ func TestHostMayIgnoreSIGCHLD(t *testing.T) {
 	}()
 	assert.Equal(t, -1, crash(t, in.Exec(ctx, "os._exit(3)")).ExitCode)
 	exited()
-	crash(t, in.Close(ctx))
+	assert.Error(t, in.Close(ctx))
 }
 
 func TestStoppedChildIsKilledHoweverManyCallsItHas(t *testing.T) {

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -183,14 +184,28 @@ func (r *runner) runIn(ctx context.Context, in *pyhost.Interpreter) exitStatus {
 		args[i] = []byte(arg)
 	}
 	status, err := pyhost.Call[exitStatus](ctx, in, "_pyhost_run:main", r.kind, []byte(r.target), args, len(r.all) == 1)
+	crash, crashed := errors.AsType[*pyhost.CrashError](err)
 	switch {
 	case ctx.Err() != nil:
 		return timedOut
+	case crashed:
+		_ = in.Close(ctx) // or closing the runtime would report it again
+		return statusOf(crash)
 	case err != nil:
 		complain(err)
 		return 1
 	}
 	return status
+}
+
+// statusOf is what a shell would say of the child, had it been python.
+func statusOf(crash *pyhost.CrashError) exitStatus {
+	signal, ok := crash.Signal.(syscall.Signal)
+	if !ok {
+		return exitStatus(crash.ExitCode)
+	}
+	complain(crash)
+	return 128 + exitStatus(signal)
 }
 
 func (r *runner) each(fn func(i int, in *pyhost.Interpreter)) {

@@ -164,6 +164,20 @@ func TestRunTimesOut(t *testing.T) {
 	}
 }
 
+func TestRunReportsHowAChildEnded(t *testing.T) {
+	run := func(code string) outcome {
+		return outcomeOf(t, command(t, "", "run", "--in", "process", "-c", "import ctypes, os, sys\n"+code), "")
+	}
+	assert.Equal(t, outcome{status: "exit status 5"}, run("os._exit(5)"))
+	assert.Equal(t, outcome{stdout: "fork\n7\n", status: "exit status 0"}, run(`
+__import__('warnings').simplefilter('ignore')
+if not os.fork(): print('fork'); sys.exit(7)
+print(os.wait()[1] >> 8)`))
+	got := run("ctypes.string_at(0)")
+	assert.Equal(t, "exit status 139", got.status)
+	assert.Equal(t, 1, strings.Count(got.stderr, "in string_at"), got.stderr)
+}
+
 func TestRunCtrlC(t *testing.T) {
 	const prelude = "import atexit, os, time\natexit.register(print, 'atexit')\nprint('buffered')\nready = lambda: os.write(2, b'ready\\n')\n"
 	for name, c := range map[string]struct{ code, stdout, status string }{
