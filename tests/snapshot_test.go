@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -119,17 +120,21 @@ func TestSnapshotSurvivesEverythingChanging(t *testing.T) {
 	ctx, rt := start(t, pyhost.Config{})
 	const churn = `
 import threading
+failures = []
+threading.excepthook = failures.append
 def dive(n):
     try: raise KeyError
     except KeyError:
-        return n and next(eval('(lambda: dive(n - 1))()', globals() | locals()) for _ in 'x')
+        return n and next(eval('(lambda: dive(n - 1))()', dict(dive=dive, n=n)) for _ in 'x')
 for depth in range(0, 120, 8):
     threads = [threading.Thread(target=dive, args=[depth]) for _ in range(3)]
     for t in threads: t.start()
     for t in threads: t.join()
+assert not failures, failures[0]
 `
+	var sawDive atomic.Bool
 	done := async(func() error {
-		for range 8 {
+		for round := 0; round < 8 || !sawDive.Load(); round++ {
 			in, err := rt.NewInterpreter(ctx, pyhost.InterpreterConfig{Setup: churn})
 			if err != nil {
 				return err
@@ -140,16 +145,16 @@ for depth in range(0, 120, 8):
 		}
 		return nil
 	})
-	sawDive := false
 	awaitSnapshot(t, rt, func(s pyhost.Snapshot) bool {
 		require.Zero(t, s.Interpreters[len(s.Interpreters)-1].ID)
 		for _, thread := range s.Interpreters[0].Threads {
-			sawDive = sawDive || slices.ContainsFunc(thread.Frames, func(f pyhost.Frame) bool { return f.Function == "dive" })
+			if slices.ContainsFunc(thread.Frames, func(f pyhost.Frame) bool { return f.Function == "dive" }) {
+				sawDive.Store(true)
+			}
 		}
 		return len(done) > 0
 	})
 	require.NoError(t, <-done)
-	assert.True(t, sawDive)
 }
 
 func TestSnapshotCutsVeryDeepStacks(t *testing.T) {
