@@ -7,6 +7,7 @@ import (
 	"errors"
 	"iter"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -79,13 +80,16 @@ func TestEndedContextTakesNoItem(t *testing.T) {
 }
 
 func TestAwaitedGoInASyncCallSeesTheDeadline(t *testing.T) {
+	running, cancel := context.WithTimeout(t.Context(), time.Hour)
+	defer cancel()
 	ctx, in := hostWith(t, map[string]any{"wait": pyhost.Async(func(ctx context.Context) error {
 		_, has := ctx.Deadline()
 		assert.True(t, has)
+		cancel()
 		<-ctx.Done()
 		return ctx.Err()
 	}), "nothing": pyhost.Async(func() {})}, "import asyncio; asyncio.run(host.nothing())")
-	assert.ErrorIs(t, in.Exec(briefly(t), "asyncio.run(host.wait())"), context.DeadlineExceeded)
+	assert.ErrorIs(t, in.Exec(running, "asyncio.run(host.wait())"), context.Canceled)
 	assert.NoError(t, in.Exec(ctx, "pass"))
 }
 
