@@ -240,7 +240,7 @@ class Broken:
 	assert.Zero(t, eval[int](t, in, "len(live)"))
 
 	started, finish := newPipe(t), newPipe(t)
-	require.NoError(t, in.Exec(ctx, fmt.Sprintf("def late(_):\n  try: %s; %s\n  finally: return Counter()", started.pySend("."), finish.pyWait())))
+	require.NoError(t, in.Exec(ctx, fmt.Sprintf("def late(_):\n  try: %s\n  finally: return Counter()", started.pySendThenWait(finish))))
 	running, queued := object(t, in, "Counter()"), object(t, in, "Counter()")
 	require.ErrorIs(t, failure(pyhost.Call[*pyhost.Object](started.cancelOnEvent(ctx), in, "late", running)), pyhost.ErrMayHaveRun)
 	require.ErrorIs(t, failure(pyhost.Call[*pyhost.Object](briefly(t), in, "same", queued)), pyhost.ErrNotRun)
