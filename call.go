@@ -30,17 +30,23 @@ type Target interface {
 // caller may reuse them whatever the outcome; a [Loan] is the exception. If ctx
 // ends, the call is cancelled and no other.
 func Call[T any](ctx context.Context, target Target, function string, args ...any) (T, error) {
-	var zero T
-	c, err := target.newCall()
+	c, cargo, err := prepareCall(target, function, args...)
 	if err != nil {
+		var zero T
 		return zero, err
 	}
-	var cargo *codec.Cargo
+	return result[T](ctx, target, c, cargo)
+}
+
+func prepareCall(target Target, function string, args ...any) (c *threadactor.Call, cargo *codec.Cargo, err error) {
+	if c, err = target.newCall(); err != nil {
+		return nil, nil, err
+	}
 	if c.Data, cargo, err = codec.AppendCall(c.Data, args...); err != nil {
-		return zero, messages.NotRun(err)
+		return nil, nil, messages.NotRun(err)
 	}
 	c.Op, c.Text = engine.Call, function
-	return result[T](ctx, target, c, cargo)
+	return c, cargo, nil
 }
 
 // Eval evaluates an expression in __main__ and returns its value as a T. Any

@@ -6,8 +6,6 @@ import (
 	"iter"
 	"sync"
 
-	"github.com/pyhost/pyhost/engine"
-	"github.com/pyhost/pyhost/internal/codec"
 	"github.com/pyhost/pyhost/messages"
 	"github.com/pyhost/pyhost/poolactor"
 	"github.com/pyhost/pyhost/threadactor"
@@ -85,15 +83,6 @@ func Map[Out, In any](ctx context.Context, pool *Pool, function string, inputs i
 		for len(ahead) > 0 && yieldOldest() { //nolint:revive // the condition does the work
 		}
 	}
-}
-
-func prepareCall(target *routed, function string, arg any) (c *threadactor.Call, cargo *codec.Cargo, err error) {
-	c = target.client.NewCall()
-	c.Op, c.Text = engine.Call, function
-	if c.Data, cargo, err = codec.AppendCall(c.Data, arg); err != nil {
-		return nil, nil, messages.NotRun(err)
-	}
-	return c, cargo, nil
 }
 
 // unserved reports whether a call was refused for what will refuse the next too.

@@ -182,10 +182,7 @@ async def say(text): host.say(text)
 	require.NoError(t, in.AtExit(ctx, func(th *pyhost.Thread) error { _, err := pyhost.Call[any](ctx, th, "say", "exit hook"); return err }))
 	done := async(func() error { _, err := pyhost.Call[any](ctx, in, "call"); return err })
 	<-started
-	closed := async(func() error { return in.Close(ctx) })
-	for in.Exec(ctx, "pass") == nil {
-		continue
-	}
+	closed := beginClose(ctx, in)
 	close(proceed)
 	require.NoError(t, errors.Join(<-done, <-closed))
 	assert.Equal(t, []string{"call", "background", "atexit", "exit hook"}, j.take())

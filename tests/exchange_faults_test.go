@@ -154,10 +154,7 @@ threading._register_atexit(joining.set)
 threading.Thread(target=lambda: joining.wait() and host.now()).start()`)
 	done := async(func() error { _, err := pyhost.Call[int](ctx, in, "host.later"); return err })
 	<-started
-	closed := async(func() error { return in.Close(ctx) })
-	for in.Exec(ctx, "pass") == nil {
-		continue
-	}
+	closed := beginClose(ctx, in)
 	close(proceed)
 	require.NoError(t, errors.Join(<-done, <-closed))
 	assert.Equal(t, 7, late)

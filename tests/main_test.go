@@ -207,3 +207,12 @@ func (p pipe) cancelOnEvent(parent context.Context) context.Context {
 	}()
 	return ctx
 }
+
+// beginClose returns once in refuses calls, with where the result of Close will come.
+func beginClose(ctx context.Context, in *pyhost.Interpreter) <-chan error {
+	closed := async(func() error { return in.Close(ctx) })
+	for in.Exec(ctx, "pass") == nil {
+		continue
+	}
+	return closed
+}
