@@ -25,3 +25,5 @@ python:
 # Also installs jinja2, numpy and pandas there, for the examples and the tests. No Python is changed.
 packages:
 	go run ./cmd/pyhost setup --if-needed --examples
+
+include $(wildcard cluster/*.mk tests/*/*.mk)
