@@ -37,6 +37,7 @@ func (e *PlacementError) Unwrap() error { return e.Err }
 var (
 	refusedByCPython = regexp.MustCompile(`module (\S+) does not support loading in subinterpreters`)
 	refusedAsTaken   = regexp.MustCompile(`cannot load module more than once per process` + // numpy
+		`|was loaded by an earlier runtime of this process` + // the engine
 		`|can only be loaded into one interpreter per process` + // Cython
 		`|PyO3 modules .*(support subinterpreters|only be initialized once)`)
 )

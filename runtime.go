@@ -56,6 +56,10 @@ type Config struct {
 	// Pending configures the main thread's pending calls, and gives the defaults
 	// for those of the interpreters.
 	Pending PendingConfig
+	// Dedicated says that the process exists to run one Python program. Then
+	// os._exit, os.chdir, signals and the like act on it as they do on the python
+	// command. By default Python can neither end nor change the host.
+	Dedicated bool
 	// Bare is for the bare engine alone.
 	Bare BareConfig
 	// Logger receives internal failures and, unless they have a handler, the
@@ -127,6 +131,7 @@ func New(ctx context.Context, cfg Config) (*Runtime, error) {
 		if err == nil {
 			family.Engine, err = cpython.New(cpython.Config{
 				Python: family.Config.Python, Flags: family.Config.Flags, Preconfig: rt.preconfig.Config, SwitchInterval: interval,
+				Dedicated: cfg.Dedicated,
 			})
 		}
 	case Bare:

@@ -31,7 +31,7 @@ func inOwnProcess(t *testing.T) bool {
 		return true
 	}
 	cmd := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^"+t.Name()+"$", "-test.timeout=2m")
-	cmd.Env = append(os.Environ(), "PYHOST_TEST_CHILD=1")
+	cmd.Env = append(os.Environ(), "PYHOST_TEST_CHILD=1", "GORACE=atexit_sleep_ms=0")
 	out, err := cmd.CombinedOutput()
 	require.NoError(t, err, "%s", out)
 	return false

@@ -20,7 +20,7 @@ var behaviour = []func(*testing.T){
 	// Cancellation and the eval breaker.
 	TestContextEndsRunningCode, TestCancelledCodeGetsToCleanUp, TestCallerLeavesWhilePythonIsBlocked, TestEndedContextRunsNothing,
 	TestCancellationReachesNoOtherCall, TestCancellationSparesPythonsOwnThreads, TestInterruptRaisesOnce, TestSleepIsStillSleep,
-	TestRaiseReachesOneThread, TestCollectRunsInBusyPython,
+	TestRaiseReachesOneThread, TestCollectRunsInBusyPython, TestCancellationEndsCommonWaits,
 	// Pending calls.
 	TestPendingCallsRunWhateverPythonIsDoing, TestPendingCallsRunOnceAndInOrderWithTheGIL, TestAFloodStarvesNeitherCodeNorCancellation,
 	// Hooks.

@@ -30,6 +30,7 @@ typedef struct pyhost_method PyMethodDef;
 typedef struct pyhost_buffer Py_buffer;
 typedef struct pyhost_type_slot PyType_Slot;
 typedef struct pyhost_type_spec PyType_Spec;
+typedef struct PyModuleDef PyModuleDef;
 #endif
 
 struct pyhost_status {
@@ -91,6 +92,17 @@ struct pyhost_type_spec {
 	PyType_Slot *slots;
 };
 
+// What follows the object's head in a PyModuleDef.
+struct pyhost_module_def {
+	void *init;
+	Py_ssize_t index;
+	PyObject *copy;
+	const char *name, *doc;
+	Py_ssize_t size;
+	PyMethodDef *methods;
+	struct pyhost_type_slot *slots;
+};
+
 enum {
 	PYHOST_SHARED_GIL = 1,
 	PYHOST_OWN_GIL = 2,
@@ -100,6 +112,9 @@ enum {
 	PYHOST_METH_VARARGS = 1,
 	PYHOST_METH_KEYWORDS = 2,
 	PYHOST_METH_O = 8,
+	PYHOST_METH_METHOD = 0x200,
+	PYHOST_TP_METHODS = 64,
+	PYHOST_MOD_MULTIPLE_INTERPRETERS = 3,
 	PYHOST_METH_FASTCALL = 0x80,
 	PYHOST_INIT_ISOLATED = 3,
 	PYHOST_PROFILEOBJ_OFFSET = 96, // of c_profileobj in PyThreadState
@@ -147,6 +162,7 @@ enum {
 	X(PyTypeObject, PyFloat_Type) \
 	X(PyTypeObject, PyLong_Type) \
 	X(PyObject *, PyExc_BaseException) \
+	X(PyObject *, PyExc_KeyboardInterrupt) \
 	X(PyObject *, PyExc_NameError) \
 	X(PyObject *, PyExc_SystemExit) \
 	X(PyObject *, PyExc_RuntimeError) \
@@ -175,6 +191,17 @@ enum {
 	X(void *, PyCapsule_GetPointer, (PyObject *o, const char *n), (o, n)) \
 	X(PyObject *, PyContextVar_New, (const char *n, PyObject *d), (n, d)) \
 	X(int, PyContextVar_Get, (PyObject *v, PyObject *d, PyObject **o), (v, d, o)) \
+	X(PyModuleDef *, PyModule_GetDef, (PyObject *m), (m)) \
+	X(void *, PyType_GetSlot, (PyTypeObject *t, int slot), (t, slot)) \
+	X(PyObject *, PyCMethod_New, (PyMethodDef *m, PyObject *self, PyObject *mod, PyTypeObject *c), (m, self, mod, c)) \
+	X(PyInterpreterState *, PyThreadState_GetInterpreter, (PyThreadState *t), (t)) \
+	X(PyThreadState *, PyGILState_GetThisThreadState, (void), ()) \
+	X(PyThreadState *, PyThreadState_Swap, (PyThreadState *t), (t)) \
+	X(PyInterpreterState *, PyInterpreterState_Head, (void), ()) \
+	X(PyInterpreterState *, PyInterpreterState_Main, (void), ()) \
+	X(int, PyErr_SetInterruptEx, (int number), (number)) \
+	X(PyObject *, PyNumber_Index, (PyObject *o), (o)) \
+	X(int, PyObject_AsFileDescriptor, (PyObject *o), (o)) \
 	X(PyObject *, PyModule_New, (const char *n), (n)) \
 	X(PyObject *, PyModule_GetDict, (PyObject *m), (m)) \
 	X(int, Py_IsInitialized, (void), ()) \

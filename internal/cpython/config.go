@@ -19,6 +19,8 @@ type Config struct {
 	// Preconfig is resolved.
 	Preconfig      preconfig.Config
 	SwitchInterval time.Duration
+	// Dedicated says that Python may end and change the process.
+	Dedicated bool
 	// InInit says that the program will never finish initializing its packages.
 	InInit bool
 }

@@ -47,17 +47,22 @@ func (in *interpreter) StopThreads() {
 	in.Poke(false)
 }
 
-// signalOwnThreads raises SystemExit in the threads that Python started, and
-// counts them. A thread leaves the list only with the GIL, which the caller holds.
-func (in *interpreter) signalOwnThreads() int {
+// ownThreads returns the ids of the threads that Python started. A thread leaves
+// the list only while it is attached, and the caller has stopped the others.
+func (in *interpreter) ownThreads() (ids []C.ulong) {
 	in.mu.Lock()
-	var ids []C.ulong
+	defer in.mu.Unlock()
 	for s := C.py_PyInterpreterState_ThreadHead(in.state); s != nil && in.creating == 0; s = C.py_PyThreadState_Next(s) {
 		if t := in.threads[s]; (t == nil || t.foreign) && C.pyhost_thread_id(s) != in.loopThread {
 			ids = append(ids, C.pyhost_thread_id(s))
 		}
 	}
-	in.mu.Unlock()
+	return ids
+}
+
+// signalOwnThreads raises SystemExit in those threads, and counts them.
+func (in *interpreter) signalOwnThreads() int {
+	ids := in.ownThreads()
 	for _, id := range ids {
 		C.py_PyThreadState_SetAsyncExc(id, *C.pyhost_api.PyExc_SystemExit)
 	}
@@ -66,17 +71,20 @@ func (in *interpreter) signalOwnThreads() int {
 
 // stopDaemons ends the threads that CPython would leave parked for ever, and
 // names those that are blocked where SystemExit cannot reach them.
-func (in *interpreter) stopDaemons() error {
+func (in *interpreter) stopDaemons() (alone bool, err error) {
+	if in.engine.cfg.Dedicated && (in.id == 0 || version() >= parksDaemons) {
+		return len(in.ownThreads()) == 0, nil // the python command parks them too
+	}
 	in.stop()
 	deadline := time.Now().Add(daemonGrace)
 	for pause := time.Millisecond; ; pause *= 2 {
 		left := in.signalOwnThreads()
 		if left == 0 {
-			return nil
+			return true, nil
 		}
 		if time.Now().After(deadline) {
 			names, _ := codec.Decode[[]string](in.callExit("daemon_names"))
-			return fmt.Errorf("%w: interpreter %d left %d blocked daemon threads behind %q", messages.ErrStuck, in.id, left, names)
+			return false, fmt.Errorf("%w: interpreter %d left %d blocked daemon threads behind %q", messages.ErrStuck, in.id, left, names)
 		}
 		waitWithoutGIL(time.After(pause), nil, nil, nil)
 	}
@@ -88,18 +96,21 @@ func (t *thread) End() error {
 		in.callExit("stop_event_loop")
 	}
 	in.loopThread = 0
-	left := in.stopDaemons()
+	alone, left := in.stopDaemons()
 	if left != nil && in.id != 0 && version() < parksDaemons {
 		t.Detach()
 		return breakProcess(fmt.Errorf("%w; before Python 3.14.8 such an interpreter cannot be ended", left))
 	}
-	if left != nil {
+	if !alone {
 		C.pyhost_pause_before_free(in.state)
+	}
+	if in.id == 0 {
+		in.engine.signals.dropPythonHandlers()
 	}
 	in.open.Store(false)
 	// One reference that outlives the interpreter keeps its whole heap alive.
-	in.closeValues(left == nil)
-	if left == nil {
+	in.closeValues(alone)
+	if alone {
 		defer in.closeViews()
 	}
 	for _, n := range in.names {
@@ -111,12 +122,13 @@ func (t *thread) End() error {
 	request := in.cell.request
 	in.cell.request = nil
 	decref(request)
-	if left == nil { // or a daemon thread may yet look at it
+	if alone { // or a daemon thread may yet look at it
 		defer C.free(unsafe.Pointer(in.cell))
 	}
 	defer dropCapsules(in.engine, in.id)
 	defer interpreters.CompareAndDelete(in.state, in)
 	if in.id != 0 {
+		defer in.engine.solitude.prolong()()
 		C.py_Py_EndInterpreter(t.state)
 		in.engine.listeners.drop(in.id)
 		return left

@@ -34,8 +34,12 @@ type cpython struct {
 	cfg    Config
 	python pyfind.Python
 
+	// identity tells the runtime from the earlier ones of the process.
+	identity  *byte
 	host      engine.Host
 	listeners listeners
+	signals   signals
+	solitude  solitude
 	startups  sync.Map // of *startup, by OSThread
 	compiled  sync.Map // of marshalled code, by the name of pyhost's file
 }
@@ -44,7 +48,9 @@ type cpython struct {
 const Available = true
 
 // New returns the engine. Any goroutine may call it.
-func New(cfg Config) (engine.Engine, error) { return &cpython{cfg: cfg, python: cfg.Python}, nil }
+func New(cfg Config) (engine.Engine, error) {
+	return &cpython{cfg: cfg, python: cfg.Python, identity: new(byte)}, nil
+}
 
 func (*cpython) NativeLock() bool { return true }
 
@@ -105,7 +111,8 @@ func load(library string) (err error) {
 func version() uint64 { return uint64(*C.pyhost_api.Py_Version) }
 
 func (e *cpython) NewInterpreter(sharedGIL bool, b engine.Breaker) (first engine.Thread, err error) {
-	if C.py_PyTraceMalloc_Untrack(0, 0) != tracemallocOff {
+	defer e.solitude.interrupt()()
+	if tracingMemory() {
 		return nil, errTracemalloc
 	}
 	config := C.PyInterpreterConfig{
@@ -125,12 +132,7 @@ func (e *cpython) NewInterpreter(sharedGIL bool, b engine.Breaker) (first engine
 	return first, err
 }
 
-const tracemallocOff = -2
-
-var (
-	errNoMemory    = errors.New("pyhost: CPython is out of memory")
-	errTracemalloc = errors.New("pyhost: tracemalloc is on, and with a subinterpreter it would crash the process; use the Main placement")
-)
+var errNoMemory = errors.New("pyhost: CPython is out of memory")
 
 // cStrings are C strings that are freed together.
 type cStrings []*C.char

@@ -2,6 +2,7 @@
 #ifndef PYHOST_GLUE_H
 #define PYHOST_GLUE_H
 
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -30,8 +31,47 @@ char *pyhost_load(const char *path);
 
 // start.c
 int pyhost_undecide(PyInitConfig *config);
-void pyhost_save_signals(void);
-void pyhost_restore_signals(void);
+
+// imports_linux.c
+// Points the imports of a function, in the library that has the given address, at
+// another. Returns the function, or NULL if the library does not import it.
+void *pyhost_redirect(void *address, const char *function, void *to);
+
+// signals.c
+// For each signal: the host's action, and the last that Python or an extension asked for.
+extern struct sigaction pyhost_host_actions[NSIG], pyhost_guest_actions[NSIG];
+static inline uintptr_t pyhost_handler(struct sigaction action) { return (uintptr_t)action.sa_handler; }
+int pyhost_is_host_code(uintptr_t handler);
+int pyhost_is_dispatcher(uintptr_t handler);
+void pyhost_dispatch_signal(int number, int to_host, int to_main_thread);
+void pyhost_note_main_thread(void);
+void pyhost_give_signals_to_fork(void);
+void pyhost_ignore_sigpipe(void);
+void pyhost_unblock_signal(int number);
+void pyhost_keep_signal_stack(int restore);
+
+// intercept.c
+enum { PYHOST_SLOTS = 64 };
+// Which calls of an intercepted function Go hears of.
+enum { PYHOST_EVERY_CALL, PYHOST_ON_GO_THREADS, PYHOST_WHEN_LOCKED, PYHOST_WHEN_ANOTHERS, PYHOST_WHEN_EMPTY };
+
+typedef struct {
+	int slot;
+	PyObject *self;
+	PyTypeObject *defining_class;
+	// As for a vectorcall, unless keywords is a dict.
+	PyObject *const *args;
+	Py_ssize_t count;
+	PyObject *keywords;
+	PyObject *result;
+} pyhost_invocation;
+
+// What Go answers to an invocation.
+enum { PYHOST_ANSWERED, PYHOST_PROCEED, PYHOST_PROCEED_AND_REPORT };
+
+void pyhost_intercept(int slot, PyObject *owner, int is_class, const char *name, int filter);
+PyObject *pyhost_original(pyhost_invocation *call);
+int pyhost_is_isolated(PyObject *module);
 
 // hooks.c. One thread at a time may change the subscriptions.
 void pyhost_subscribe(int64_t interpreter, const char *event);
@@ -73,8 +113,9 @@ PyObject *pyhost_get_tracer(int profile);
 int pyhost_is_borrowed(PyThreadState *t);
 static inline void pyhost_copy(char *to, uintptr_t from, size_t n) { memcpy(to, (void *)from, n); }
 int pyhost_find_gilstate_key(void);
-void pyhost_ignore_sigpipe(void);
 uint64_t pyhost_os_thread(void);
+int pyhost_on_go_thread(void);
+int pyhost_on_python_thread(void);
 unsigned long pyhost_thread_id(PyThreadState *t);
 void pyhost_attach(uintptr_t t);
 void pyhost_detach(void);

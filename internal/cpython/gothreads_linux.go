@@ -4,6 +4,7 @@ package cpython
 #include <pthread.h>
 #include "glue.h"
 int pyhost_take_over_threads(void);
+void pyhost_keep_callbacks_home(PyObject *ctypes);
 void pyhost_run_thread(uintptr_t body, uintptr_t arg);
 */
 import "C"
@@ -14,6 +15,12 @@ import (
 )
 
 func takeOverThreads() bool { return C.pyhost_take_over_threads() != 0 }
+
+func keepCallbacksHome(ctypes *C.PyObject) {
+	intercepting.Lock()
+	defer intercepting.Unlock()
+	C.pyhost_keep_callbacks_home(ctypes)
+}
 
 // goThreads has Python's threads that are neither joined nor detached, by their pthread_t.
 var goThreads sync.Map

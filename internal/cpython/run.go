@@ -18,6 +18,9 @@ import (
 var errCancelled = errors.New("cancelled")
 
 func (t *thread) Run(r *engine.Request) (err error) {
+	if t.epilogue != nil {
+		return t.runBeforeEpilogue(r)
+	}
 	outer := t.running // a pending call runs inside another request
 	t.running = true
 	for _, id := range t.in.Take() {
@@ -30,7 +33,48 @@ func (t *thread) Run(r *engine.Request) (err error) {
 	}
 	t.running = outer
 	t.withdrawCancellation()
+	if s := &t.in.engine.signals; s.watch.Load() != unneeded {
+		s.afterRequest(r.Op == engine.Call)
+	}
+	if epilogue := t.epilogue; epilogue != nil {
+		t.epilogue = nil
+		return epilogue(err)
+	}
 	return err
+}
+
+// runBeforeEpilogue runs a request inside the one that the epilogue is for.
+func (t *thread) runBeforeEpilogue(r *engine.Request) error {
+	defer func(outer func(error) error) { t.epilogue = outer }(t.epilogue)
+	t.epilogue = nil
+	return t.Run(r)
+}
+
+// atEnd has fn called once the running request has ended. Its error, if any, is the request's.
+func (t *thread) atEnd(fn func() error) {
+	earlier := t.epilogue
+	t.epilogue = func(err error) error {
+		if verdict := fn(); verdict != nil {
+			if co, ok := errors.AsType[*task](err); ok {
+				co.Discard()
+			}
+			err = verdict
+		}
+		if earlier != nil {
+			return earlier(err)
+		}
+		return err
+	}
+}
+
+// requestHere returns the calling thread if it is running a request, or else nil.
+func requestHere() *thread {
+	if in := currentInterpreter(); in != nil && in.open.Load() {
+		if t := in.current(); t != nil && t.running {
+			return t
+		}
+	}
+	return nil
 }
 
 // call crosses into C once.

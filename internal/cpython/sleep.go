@@ -47,16 +47,36 @@ func pyhostSleep(seconds C.double) C.int {
 		t.sleeping = true
 		done := waitWithoutGIL(timer.C, poll, t.wake, aborted)
 		t.sleeping = false
-		if C.py_PyErr_CheckSignals() < 0 || (t.foreign && in.raiseInForeign(0)) {
-			return -1
-		}
-		if t.poll(); t.answerBell() < 0 {
+		if t.interrupted() {
 			return -1
 		}
 		if done {
 			return 0
 		}
 	}
+}
+
+// interrupted is the eval breaker of a thread that waits. It reports whether it has raised.
+func (t *thread) interrupted() bool {
+	if C.py_PyErr_CheckSignals() < 0 || (t.foreign && t.in.raiseInForeign(0)) {
+		return true
+	}
+	t.poll()
+	return t.answerBell() < 0
+}
+
+// ringAgain is for a wait that has ended by itself: a ring that came during it has left nothing.
+func (t *thread) ringAgain() {
+	select {
+	case <-t.wake:
+		t.breaker.Postpone()
+	default:
+	}
+}
+
+func withoutGIL(fn func()) {
+	defer C.py_PyEval_RestoreThread(C.py_PyEval_SaveThread())
+	fn()
 }
 
 func waitWithoutGIL(end, poll <-chan time.Time, wake, stop <-chan struct{}) (ended bool) {

@@ -1,5 +1,3 @@
-#include <signal.h>
-
 #include "glue.h"
 
 // A PyInitConfig is a PyPreConfig and then a PyConfig, both isolated, and its
@@ -10,16 +8,4 @@ int pyhost_undecide(PyInitConfig *config) {
 	if (*(int *)config != PYHOST_INIT_ISOLATED || *inner != PYHOST_INIT_ISOLATED) return -1;
 	py_PyConfig_InitPythonConfig((PyConfig *)inner);
 	return 0;
-}
-
-// faulthandler takes these at start-up, and would turn a nil dereference in Go into a crash.
-static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE};
-static struct sigaction go_handlers[3];
-
-void pyhost_save_signals(void) {
-	for (int i = 0; i < 3; i++) sigaction(faults[i], NULL, &go_handlers[i]);
-}
-
-void pyhost_restore_signals(void) {
-	for (int i = 0; i < 3; i++) sigaction(faults[i], &go_handlers[i], NULL);
 }

@@ -32,6 +32,7 @@ func (e *cpython) Preinitialize(host engine.Host) error {
 		return fmt.Errorf("pyhost: pre-initializing %s: %s", e.python.Executable, C.GoString(status.err_msg))
 	}
 	e.host = host
+	e.signals.open(e.cfg.Dedicated)
 	live.Store(e)
 	C.pyhost_set_open_code()
 	e.listeners.open()
@@ -46,7 +47,8 @@ func (e *cpython) Initialize(b engine.Breaker) (engine.Thread, error) {
 	if C.pyhost_find_gilstate_key() == 0 {
 		return nil, breakProcess(fmt.Errorf("pyhost: %s does not keep the gilstate in a pthread key", e.python.Executable))
 	}
-	C.pyhost_ignore_sigpipe()
+	e.signals.ignoreBrokenPipes()
+	interceptImported()
 	return e.adopt(b, true)
 }
 
@@ -92,8 +94,7 @@ func (e *cpython) initialize(flags []string, opts options) error {
 	for name, value := range opts {
 		status |= C.py_PyInitConfig_SetInt(config, cs.add(name), C.int64_t(value))
 	}
-	C.pyhost_save_signals()
-	defer C.pyhost_restore_signals()
+	defer e.signals.settleAll() // -X faulthandler takes some
 	if status == 0 && C.py_Py_InitializeFromInitConfig(config) == 0 {
 		return nil
 	}
@@ -124,6 +125,7 @@ func (e *cpython) finalize() error {
 	}
 	defer releaseProcess()
 	defer live.Store(nil)
+	defer e.signals.close()
 	defer e.listeners.drop(engine.EveryInterpreter)
 	if C.py_Py_FinalizeEx() < 0 {
 		return errors.New("pyhost: flushing Python's standard streams failed")

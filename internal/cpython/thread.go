@@ -38,6 +38,11 @@ type thread struct {
 	// cancelled is set once the running request has been sent a cancellation.
 	cancelled bool
 
+	// epilogue is what the running request has left to be done at its end.
+	epilogue func(error) error
+	// masked is set while that includes putting back the umask.
+	masked bool
+
 	lastText string
 	lastName name
 }

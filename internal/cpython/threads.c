@@ -1,6 +1,5 @@
 #include <limits.h>
 #include <pthread.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <unistd.h>
 
@@ -33,23 +32,6 @@ void pyhost_delete(PyThreadState *t) {
 	pthread_setspecific(gilstate_key, py_PyThreadState_Get());
 }
 
-static struct sigaction go_sigpipe;
-
-static void on_sigpipe(int signal, siginfo_t *info, void *context) {
-	if (pthread_getspecific(gilstate_key) == NULL) go_sigpipe.sa_sigaction(signal, info, context);
-}
-
-// Python code expects BrokenPipeError, but Go lets SIGPIPE kill the process on a
-// thread that it did not start. The host's own threads keep Go's behaviour.
-void pyhost_ignore_sigpipe(void) {
-	struct sigaction action;
-	sigaction(SIGPIPE, NULL, &action);
-	if (!(action.sa_flags & SA_SIGINFO) || action.sa_handler == SIG_IGN || action.sa_handler == SIG_DFL || action.sa_sigaction == on_sigpipe) return;
-	go_sigpipe = action;
-	action.sa_sigaction = on_sigpipe;
-	sigaction(SIGPIPE, &action, NULL);
-}
-
 static _Thread_local uint64_t os_thread;
 
 // Unlike a pthread_t, this number is never reused. Only Go's threads have one.
@@ -57,6 +39,10 @@ uint64_t pyhost_os_thread(void) {
 	static _Atomic uint64_t last;
 	return os_thread ? os_thread : (os_thread = ++last);
 }
+
+int pyhost_on_go_thread(void) { return os_thread != 0; }
+
+int pyhost_on_python_thread(void) { return pthread_getspecific(gilstate_key) != NULL; }
 
 unsigned long pyhost_thread_id(PyThreadState *t) {
 	return *(unsigned long *)((char *)t + PYHOST_THREAD_ID_OFFSET);
@@ -93,7 +79,10 @@ PyObject *pyhost_end_if_fork(PyObject *result) {
 
 PyObject *pyhost_eval_code(PyObject *code, PyObject *globals) { return pyhost_end_if_fork(py_PyEval_EvalCode(code, globals, globals)); }
 
-static void note_fork(void) { forked = 1; }
+static void note_fork(void) {
+	forked = 1;
+	if (pyhost_on_python_thread()) pyhost_give_signals_to_fork();
+}
 
 __attribute__((constructor)) static void watch_forks(void) { pthread_atfork(NULL, NULL, note_fork); }
 

@@ -69,7 +69,7 @@ func serve(inInit bool) error {
 	if err == nil {
 		var loaded engine.Engine
 		if loaded, err = cpython.New(cpython.Config{
-			Python: cfg.Python, Flags: cfg.Flags, Preconfig: cfg.Preconfig, SwitchInterval: cfg.SwitchInterval, InInit: inInit,
+			Python: cfg.Python, Flags: cfg.Flags, Preconfig: cfg.Preconfig, SwitchInterval: cfg.SwitchInterval, InInit: inInit, Dedicated: true,
 		}); err == nil {
 			eng = loaded
 		}

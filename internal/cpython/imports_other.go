@@ -2,4 +2,9 @@
 
 package cpython
 
+// #include "glue.h"
+import "C"
+
 func takeOverThreads() bool { return false }
+
+func keepCallbacksHome(*C.PyObject) {}

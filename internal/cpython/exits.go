@@ -1,0 +1,102 @@
+package cpython
+
+// #include "glue.h"
+import "C"
+
+import (
+	"os"
+	"slices"
+	"syscall"
+)
+
+// exitRules turn the ways in which Python ends its process into the end of a call.
+var exitRules = []rule{
+	{owner: "posix", names: "_exit", shared: true, before: func(c *invocation) bool {
+		status, ok := c.integer(0, "status")
+		return ok && c.exit(status)
+	}},
+	{owner: "posix", names: "abort", shared: true, before: func(c *invocation) bool { return c.dieOf(syscall.SIGABRT) }},
+	{owner: "posix", names: "execv execve", shared: true, before: func(c *invocation) bool { return c.leaveAlone("replace") }},
+	{owner: "faulthandler", names: "dump_traceback_later", shared: true, before: func(c *invocation) bool {
+		return c.truth(3, "exit", false) && c.leaveAlone("end")
+	}},
+	{owner: "posix", names: "kill killpg", shared: true, before: kill},
+	{owner: "_signal", names: "raise_signal pthread_kill", shared: true, before: killThread},
+}
+
+// harmful signals end or stop a Go program.
+var harmful = []syscall.Signal{
+	syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGILL, syscall.SIGTRAP, syscall.SIGABRT, syscall.SIGBUS,
+	syscall.SIGFPE, syscall.SIGKILL, syscall.SIGSEGV, syscall.SIGPIPE, syscall.SIGTERM, syscall.SIGSYS,
+	syscall.SIGSTOP, syscall.SIGTSTP, syscall.SIGTTIN, syscall.SIGTTOU,
+}
+
+// exit raises SystemExit, which is the request's outcome even if the code catches it.
+func (c *invocation) exit(status int) bool {
+	exception := call(*C.pyhost_api.PyExc_SystemExit, build(status))
+	if t := requestHere(); t != nil && exception != nil {
+		kept := C.py_Py_NewRef(exception)
+		t.atEnd(func() error {
+			defer decref(kept)
+			return t.in.describe(kept, nil)
+		})
+	}
+	if exception != nil {
+		C.py_PyErr_SetRaisedException(exception)
+	}
+	return c.answer(nil)
+}
+
+// dieOf exits with the status that a shell reports for the signal.
+func (c *invocation) dieOf(sig syscall.Signal) bool { return c.exit(128 + int(sig)) }
+
+func kill(c *invocation) bool {
+	target, okTarget := c.integer(0, "")
+	number, okNumber := c.integer(1, "")
+	if c.name == "killpg" {
+		target = -target
+	}
+	switch sig := syscall.Signal(number); {
+	case !okTarget || !okNumber || !slices.Contains(harmful, sig):
+		return false
+	case target == os.Getpid():
+		return c.signalSelf(sig)
+	case target == 0 || target == -1 || target == -syscall.Getpgrp():
+		return c.leaveAlone("signal")
+	}
+	return false
+}
+
+func killThread(c *invocation) bool {
+	number, ok := c.integer(max(int(c.count)-1, 0), "")
+	switch sig := syscall.Signal(number); {
+	case !ok || number <= 0 || number >= C.NSIG:
+		return false
+	case slices.Contains(harmful, sig):
+		return c.signalSelf(sig)
+	case c.engine.signals.dispatched(sig):
+		return false
+	default: // on a thread that is not its own, Go would die of a signal that it otherwise ignores
+		return syscall.Kill(os.Getpid(), sig) == nil && c.answerNone()
+	}
+}
+
+// signalSelf does to the interpreter what a harmful signal would do to the python command.
+func (c *invocation) signalSelf(sig syscall.Signal) bool {
+	inMain := C.py_PyInterpreterState_Get() == C.py_PyInterpreterState_Main()
+	switch {
+	case inMain && c.engine.signals.setByPython(sig):
+		if C.py_PyErr_SetInterruptEx(C.int(sig)); C.py_PyErr_CheckSignals() < 0 {
+			return c.answer(nil)
+		}
+		return c.answerNone()
+	case sig == syscall.SIGPIPE:
+		return c.answerNone()
+	case sig == syscall.SIGINT:
+		C.py_PyErr_SetNone(*C.pyhost_api.PyExc_KeyboardInterrupt)
+		return c.answer(nil)
+	case sig == syscall.SIGSTOP || sig == syscall.SIGTSTP || sig == syscall.SIGTTIN || sig == syscall.SIGTTOU:
+		return c.leaveAlone("stop")
+	}
+	return c.dieOf(sig)
+}

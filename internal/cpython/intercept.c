@@ -1,0 +1,78 @@
+// Stands in front of built-in functions, by changing the tables that CPython makes
+// them from. That reaches every interpreter, and references that were taken earlier.
+#include <pthread.h>
+
+#include "_cgo_export.h"
+
+// Every calling convention of CPython's fits this one.
+typedef PyObject *any_method(PyObject *self, void *a, void *b, void *c, void *d);
+
+static struct {
+	PyMethodDef original;
+	int filter;
+} slots[PYHOST_SLOTS];
+
+// The fields of a lock, an RLock and a SimpleQueue are in no header. A wrong guess
+// costs time, or leaves a wait uncut.
+static int wanted(int filter, PyObject *self) {
+	uintptr_t *fields = (uintptr_t *)((char *)self + PYHOST_OBJECT_SIZE);
+	if (filter == PYHOST_WHEN_LOCKED && !(fields[0] & 1)) return 0;
+	if (filter == PYHOST_WHEN_ANOTHERS && (!(fields[0] & 1) || fields[1] == (uintptr_t)pthread_self())) return 0;
+	if (filter == PYHOST_WHEN_EMPTY && fields[5] != 0) return 0;
+	return (filter == PYHOST_EVERY_CALL || pyhost_on_go_thread()) && !pyhost_cannot_call_go();
+}
+
+static PyObject *dispatch(int slot, PyObject *self, void *a, void *b, void *c, void *d) {
+	any_method *original = (any_method *)(void *)slots[slot].original.ml_meth;
+	if (!wanted(slots[slot].filter, self)) return original(self, a, b, c, d);
+
+	int flags = slots[slot].original.ml_flags, keywords = flags & PYHOST_METH_KEYWORDS;
+	pyhost_invocation call = {slot, self};
+	if (flags & PYHOST_METH_METHOD) call.defining_class = a, call.args = b, call.count = (Py_ssize_t)c, call.keywords = d;
+	else if (flags & PYHOST_METH_FASTCALL) call.args = a, call.count = (Py_ssize_t)b, call.keywords = keywords ? c : NULL;
+	else if (flags & PYHOST_METH_VARARGS) call.args = pyhost_items(a, 0), call.count = pyhost_length(a), call.keywords = keywords ? b : NULL;
+	else if (flags & PYHOST_METH_O) call.args = (PyObject **)&a, call.count = 1;
+
+	int verdict = pyhostBefore(&call);
+	if (verdict == PYHOST_ANSWERED) return call.result;
+	call.result = original(self, a, b, c, d); // from here, because a fork cannot return to Go
+	if (verdict == PYHOST_PROCEED || pyhost_cannot_call_go()) return call.result;
+	PyObject *raised = py_PyErr_GetRaisedException();
+	pyhostAfter(&call);
+	py_PyErr_SetRaisedException(raised);
+	return call.result;
+}
+
+#define EIGHT(X, n) X(n##0) X(n##1) X(n##2) X(n##3) X(n##4) X(n##5) X(n##6) X(n##7)
+#define EACH_SLOT(X) EIGHT(X, 00) EIGHT(X, 01) EIGHT(X, 02) EIGHT(X, 03) EIGHT(X, 04) EIGHT(X, 05) EIGHT(X, 06) EIGHT(X, 07)
+#define DEFINE(n) \
+	static PyObject *entry##n(PyObject *self, void *a, void *b, void *c, void *d) { return dispatch(n, self, a, b, c, d); }
+#define NAME(n) entry##n,
+
+EACH_SLOT(DEFINE)
+static any_method *const entries[PYHOST_SLOTS] = {EACH_SLOT(NAME)};
+
+static struct pyhost_module_def *definition(PyObject *module) {
+	char *def = (char *)py_PyModule_GetDef(module);
+	return def ? (void *)(def + PYHOST_OBJECT_SIZE) : (py_PyErr_Clear(), NULL);
+}
+
+// It does nothing where this system has no such function, or for the second time.
+void pyhost_intercept(int slot, PyObject *owner, int is_class, const char *name, int filter) {
+	struct pyhost_module_def *module = is_class ? NULL : definition(owner);
+	PyMethodDef *def = is_class ? py_PyType_GetSlot((PyTypeObject *)owner, PYHOST_TP_METHODS) : module ? module->methods : NULL;
+	while (def && def->ml_name && strcmp(def->ml_name, name) != 0) def++;
+	if (!def || !def->ml_name || slots[slot].original.ml_meth) return;
+	slots[slot].original = *def, slots[slot].filter = filter;
+	__atomic_store_n(&def->ml_meth, (PyCFunction)(void *)entries[slot], __ATOMIC_RELEASE);
+}
+
+PyObject *pyhost_original(pyhost_invocation *call) { return py_PyCMethod_New(&slots[call->slot].original, call->self, NULL, call->defining_class); }
+
+// Whether an extension says that it keeps no state outside its module.
+int pyhost_is_isolated(PyObject *module) {
+	struct pyhost_module_def *def = definition(module);
+	for (struct pyhost_type_slot *s = def ? def->slots : NULL; s && s->slot; s++)
+		if (s->slot == PYHOST_MOD_MULTIPLE_INTERPRETERS) return s->pfunc != NULL;
+	return 0;
+}

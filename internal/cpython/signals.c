@@ -1,0 +1,89 @@
+// What has to run inside a signal handler, or in a fork. signals.go decides.
+#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <errno.h>
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "glue.h"
+
+struct sigaction pyhost_host_actions[NSIG], pyhost_guest_actions[NSIG];
+
+static struct {
+	atomic_int to_host, to_main_thread, passed_on;
+} routes[NSIG];
+
+static pthread_t main_thread;
+
+void pyhost_note_main_thread(void) { main_thread = pthread_self(); }
+
+static void invoke(struct sigaction *action, int number, siginfo_t *info, void *context) {
+	void (*handler)(int, siginfo_t *, void *) = action->sa_sigaction;
+	if ((void *)handler != (void *)SIG_DFL && (void *)handler != (void *)SIG_IGN) handler(number, info, context);
+}
+
+static void dispatch(int number, siginfo_t *info, void *context) {
+	static _Thread_local int inside; // a guest may call the handler that it has replaced
+	if (inside == number) return;
+	int outer = inside, saved = errno, on_main = pthread_equal(pthread_self(), main_thread);
+	int passed_on = on_main && atomic_exchange(&routes[number].passed_on, 0);
+	inside = number;
+	// On a thread of Python's own, Go dies of a signal that nobody has asked it for.
+	if (routes[number].to_host && !passed_on && (pyhost_on_go_thread() || !pyhost_on_python_thread())) invoke(&pyhost_host_actions[number], number, info, context);
+	if (on_main || !routes[number].to_main_thread) invoke(&pyhost_guest_actions[number], number, info, context);
+	else routes[number].passed_on = 1, pthread_kill(main_thread, number); // which ends a blocking call there
+	inside = outer, errno = saved;
+}
+
+int pyhost_is_dispatcher(uintptr_t handler) { return handler == (uintptr_t)dispatch; }
+
+void pyhost_dispatch_signal(int number, int to_host, int to_main_thread) {
+	routes[number].to_host = to_host, routes[number].to_main_thread = to_main_thread;
+	struct sigaction action = {.sa_sigaction = dispatch, .sa_flags = SA_SIGINFO | SA_ONSTACK | (pyhost_guest_actions[number].sa_flags & SA_RESTART)};
+	sigfillset(&action.sa_mask); // Go's handler relies on it
+	sigaction(number, &action, NULL);
+}
+
+int pyhost_is_host_code(uintptr_t handler) {
+	Dl_info ours, theirs;
+	return dladdr(dispatch, &ours) && dladdr((void *)handler, &theirs) && ours.dli_fbase == theirs.dli_fbase;
+}
+
+// Go's handlers would have no Go to hand a signal to, and SIGTERM would not end the fork.
+void pyhost_give_signals_to_fork(void) {
+	for (int number = 1; number < NSIG; number++) {
+		struct sigaction present;
+		if (sigaction(number, NULL, &present) < 0 || present.sa_handler == SIG_IGN) continue;
+		if (present.sa_sigaction != dispatch && present.sa_handler != pyhost_host_actions[number].sa_handler) continue;
+		sigaction(number, &pyhost_guest_actions[number], NULL);
+		if (number == SIGPIPE && !pyhost_guest_actions[number].sa_flags) signal(number, SIG_IGN);
+	}
+}
+
+static struct sigaction go_sigpipe;
+
+static void on_sigpipe(int number, siginfo_t *info, void *context) {
+	if (!pyhost_on_python_thread()) invoke(&go_sigpipe, number, info, context);
+}
+
+// Python code expects BrokenPipeError, but Go lets SIGPIPE kill the process on a
+// thread that it did not start. The host's own threads keep Go's behaviour.
+void pyhost_ignore_sigpipe(void) {
+	struct sigaction action;
+	sigaction(SIGPIPE, NULL, &action);
+	if (!(action.sa_flags & SA_SIGINFO) || action.sa_handler == SIG_IGN || action.sa_handler == SIG_DFL || action.sa_sigaction == on_sigpipe) return;
+	go_sigpipe = action;
+	action.sa_sigaction = on_sigpipe;
+	sigaction(SIGPIPE, &action, NULL);
+}
+
+void pyhost_unblock_signal(int number) {
+	sigset_t one;
+	sigemptyset(&one), sigaddset(&one, number);
+	pthread_sigmask(SIG_UNBLOCK, &one, NULL);
+}
+
+void pyhost_keep_signal_stack(int restore) {
+	static _Thread_local stack_t kept;
+	sigaltstack(restore ? &kept : NULL, restore ? NULL : &kept);
+}

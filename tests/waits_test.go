@@ -1,0 +1,71 @@
+package tests
+
+import (
+	"context"
+	"errors"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/pyhost/pyhost"
+)
+
+const waitsSetup = `
+import asyncio, concurrent.futures, queue, select, socket, threading, time
+held, theirs, never = threading.Lock(), threading.RLock(), threading.Event()
+held.acquire()
+def keep():
+    with theirs: started.set(); never.wait()
+started, keeper = threading.Event(), threading.Thread(target=keep)
+keeper.start(); started.wait()
+near, far = socket.socketpair()
+server = socket.create_server(('127.0.0.1', 0))
+`
+
+func TestCancellationEndsCommonWaits(t *testing.T) {
+	ctx, in := host(t, waitsSetup)
+	thread := eval[uint64](t, in, "threading.get_ident()")
+	for _, wait := range []string{
+		"held.acquire()", "held.acquire(timeout=1000)", "with held: pass", "with theirs: pass", "never.wait()", "keeper.join()",
+		"queue.Queue().get()", "queue.SimpleQueue().get()", "concurrent.futures.Future().result(1000)", "threading.Semaphore(0).acquire()",
+		"near.recv(1)", "near.makefile().readline()", "server.accept()", "select.select([near], [], [])", "asyncio.run(asyncio.sleep(1000))",
+	} {
+		err := in.Exec(briefly(t), "cleaned = False\ntry:\n  "+wait+"\nfinally: cleaned = True")
+		require.ErrorIs(t, err, context.DeadlineExceeded, wait)
+		if errors.Is(err, pyhost.ErrMayHaveRun) {
+			assert.Equal(t, []any{true, int64(thread)}, eval[[]any](t, in, "[cleaned, threading.get_ident()]"), wait)
+		}
+	}
+	require.NoError(t, in.Exec(ctx, "never.set(); near.close(); far.close(); server.close()"))
+}
+
+func TestWaitsInSlicesAreStillTheSameWaits(t *testing.T) {
+	const program = waitsSetup + `
+def outcome(wait, least=0):
+    start = time.monotonic()
+    try: result = wait()
+    except Exception as e: result = type(e).__name__
+    return result, time.monotonic() - start >= least
+def soon(act, wait):
+    timer = threading.Timer(0.06, act); timer.start()
+    return outcome(wait), timer.join()
+items, poller = queue.SimpleQueue(), select.epoll()
+poller.register(near, select.EPOLLIN)
+results = [outcome(wait, 0.06) for wait in [
+    lambda: held.acquire(timeout=0.06), lambda: theirs.acquire(True, 0.06), lambda: keeper.join(0.06),
+    lambda: items.get(timeout=0.06), lambda: select.select([near], [], [], 0.06), lambda: poller.poll(0.06),
+]] + [outcome(wait) for wait in [
+    lambda: held.acquire(False), lambda: held.acquire(False, 1), lambda: held.acquire(timeout=None), lambda: held.acquire(timeout=-2),
+    lambda: held.acquire(wait=1), lambda: held.acquire(timeout=1e30), lambda: items.get(False), lambda: items.get(timeout=-1),
+    lambda: select.select(iter([near]), [], [], 0), lambda: select.select([1.5], [], []), lambda: poller.poll(maxevents=0),
+    lambda: poller.poll(maxevents='1'), lambda: near.recv(0), lambda: near.recv(-1), lambda: near.recv(1, socket.MSG_DONTWAIT),
+    lambda: server.recv(1), lambda: near.accept(), lambda: near.recv_into(b'x'), lambda: socket.socket().recv(1),
+]] + [
+    soon(held.release, held.acquire), soon(lambda: items.put(None), items.get), soon(never.set, keeper.join),
+    soon(lambda: far.send(b'a'), lambda: near.recv(9)), soon(far.close, lambda: near.recv(9)),
+]
+near.close(); server.close()`
+	_, in := host(t, "import warnings; warnings.simplefilter('ignore')\n"+program)
+	assert.Equal(t, plainPython(t, program+"\nprint(results)"), eval[string](t, in, "str(results)"))
+}
