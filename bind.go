@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/pyhost/pyhost/engine"
+	"github.com/pyhost/pyhost/internal/bridge"
 	"github.com/pyhost/pyhost/internal/codec"
 	"github.com/pyhost/pyhost/messages"
 )
@@ -22,7 +23,8 @@ import (
 // that F's types can be converted and, where Python knows the signature, that the
 // function takes that many arguments. The reference is held as by an [Object] that
 // is never closed. On a [Pool] or a [Lease] the name is looked up at each call
-// instead, so the function outlasts recycling and follows a reload.
+// instead, so the function outlasts recycling and follows a reload. On a cluster's
+// pool that is so too, and Bind checks only the types.
 func Bind[F any](ctx context.Context, target Target, function string) (F, error) {
 	var zero F
 	t := reflect.TypeFor[F]()
@@ -32,18 +34,21 @@ func Bind[F any](ctx context.Context, target Target, function string) (F, error)
 	if err := codec.CheckFunction(function); err != nil {
 		return zero, messages.NotRun(fmt.Errorf("pyhost: %w", err))
 	}
-	callee, err := build[*Object](ctx, target, codec.Global(function))
-	if err == nil {
-		err = checkArity(ctx, target, callee, t)
-	}
-	if err != nil {
-		_ = callee.Close()
-		return zero, fmt.Errorf("pyhost: cannot bind %s as %s: %w", function, t, err)
-	}
-	b := &binding{callee: callee.ref, variadic: t.IsVariadic()}
-	if _, ok := target.(transient); ok {
-		_ = callee.Close()
-		b.callee, b.target, b.function = nil, target, function
+	b := &binding{target: target, function: function, variadic: t.IsVariadic()}
+	if bridge.RunnerOf(target) == nil {
+		callee, err := build[*Object](ctx, target, codec.Global(function))
+		if err == nil {
+			err = checkArity(ctx, target, callee, t)
+		}
+		if err != nil {
+			_ = callee.Close()
+			return zero, fmt.Errorf("pyhost: cannot bind %s as %s: %w", function, t, err)
+		}
+		if _, ok := target.(transient); ok {
+			_ = callee.Close()
+		} else {
+			b.callee, b.target = callee.ref, nil
+		}
 	}
 	if t.NumOut() == 2 {
 		b.result, b.shape = t.Out(0), codec.Shape(t.Out(0))

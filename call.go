@@ -10,8 +10,9 @@ import (
 	"github.com/pyhost/pyhost/threadactor"
 )
 
-// Target is where a call runs: an [*Interpreter], a [*Pool], a [*Lease] or a
-// [*PendingQueue], from any goroutine, or a [*Thread], from its own.
+// Target is where a call runs: an [*Interpreter], a [*Pool], a [*Lease], a
+// [*PendingQueue] or a pool of package cluster, from any goroutine, or a
+// [*Thread], from its own.
 type Target interface {
 	// Exec executes statements in __main__.
 	Exec(ctx context.Context, source string) error
@@ -72,16 +73,22 @@ func evaluate[T any](ctx context.Context, target Target, op engine.Op, source st
 
 // build has Python work out a value, which may be made of the codec's directives.
 func build[T any](ctx context.Context, target Target, expression any) (zero T, err error) {
-	c, err := target.newCall()
+	c, cargo, err := prepareBuild(target, expression)
 	if err != nil {
 		return zero, err
 	}
-	var cargo *codec.Cargo
+	return result[T](ctx, target, c, cargo)
+}
+
+func prepareBuild(target Target, expression any) (c *threadactor.Call, cargo *codec.Cargo, err error) {
+	if c, err = target.newCall(); err != nil {
+		return nil, nil, err
+	}
 	if c.Data, cargo, err = codec.AppendValue(c.Data, reflect.ValueOf(expression), ""); err != nil {
-		return zero, messages.NotRun(err)
+		return nil, nil, messages.NotRun(err)
 	}
 	c.Op = engine.Build
-	return result[T](ctx, target, c, cargo)
+	return c, cargo, nil
 }
 
 func result[T any](ctx context.Context, target Target, c *threadactor.Call, cargo *codec.Cargo) (T, error) {

@@ -148,7 +148,11 @@ func Invoke[T any](ctx context.Context, o *Object, args ...any) (T, error) {
 
 // CallMethod calls a method of o, like [Call]. Any goroutine may call it.
 func CallMethod[T any](ctx context.Context, o *Object, name string, args ...any) (T, error) {
-	return onObject[T](ctx, o, codec.Construct{Callee: codec.Attribute{Owner: o, Name: name}, Args: args})
+	return onObject[T](ctx, o, methodCall(o, name, args...))
+}
+
+func methodCall(o *Object, name string, args ...any) codec.Construct {
+	return codec.Construct{Callee: codec.Attribute{Owner: o, Name: name}, Args: args}
 }
 
 // As returns a copy of o's value as a T, or for *Object another reference. Any

@@ -5,6 +5,7 @@ import (
 	"iter"
 	"time"
 
+	"github.com/pyhost/pyhost/internal/bridge"
 	"github.com/pyhost/pyhost/internal/codec"
 )
 
@@ -16,6 +17,10 @@ import (
 // the loop breaks, the generator's finally blocks run before it goes on.
 func Stream[T any](ctx context.Context, target Target, function string, args ...any) iter.Seq2[T, error] {
 	return func(yield func(T, error) bool) {
+		if runner := bridge.RunnerOf(target); runner != nil {
+			streamRemotely(ctx, runner, function, args, yield)
+			return
+		}
 		source, err := Call[*Object](ctx, target, function, args...)
 		if err != nil {
 			var zero T
@@ -31,7 +36,7 @@ func Stream[T any](ctx context.Context, target Target, function string, args ...
 func Iterate[T any](ctx context.Context, source *Object) iter.Seq2[T, error] {
 	return func(yield func(T, error) bool) {
 		var zero T
-		stream, err := onObject[*Object](ctx, source, codec.Construct{Function: "pyhost:_glue.Stream", Args: []any{source}})
+		stream, err := onObject[*Object](ctx, source, streamOf(source))
 		if err != nil {
 			yield(zero, err)
 			return
@@ -44,15 +49,25 @@ func Iterate[T any](ctx context.Context, source *Object) iter.Seq2[T, error] {
 				closeStream(ctx, stream)
 			}
 		}()
-		for {
-			step, err := CallMethod[[]T](ctx, stream, "step")
-			if err != nil {
-				yield(zero, err)
-				return
-			}
-			if finished = len(step) == 0; finished || !yield(step[0], nil) {
-				return
-			}
+		finished = yieldSteps(yield, func() ([]T, error) { return CallMethod[[]T](ctx, stream, "step") })
+	}
+}
+
+func streamOf(source *Object) codec.Construct {
+	return codec.Construct{Function: "pyhost:_glue.Stream", Args: []any{source}}
+}
+
+// yieldSteps reports whether it came to the empty step that ends a stream.
+func yieldSteps[T any](yield func(T, error) bool, next func() ([]T, error)) (finished bool) {
+	for {
+		step, err := next()
+		if err != nil {
+			var zero T
+			yield(zero, err)
+			return false
+		}
+		if finished = len(step) == 0; finished || !yield(step[0], nil) {
+			return finished
 		}
 	}
 }

@@ -52,6 +52,7 @@ func newClient(life context.Context, system *actors.System, cfg Config) *Client 
 type Route struct {
 	key   uint64
 	keyed bool
+	only  int64
 	// Patient calls are bounded by their sender, so MaxInFlight refuses none.
 	Patient bool
 }
@@ -108,17 +109,20 @@ func (c *Client) queue(ctx context.Context, route Route, call *threadactor.Call)
 	}
 	defer c.gate.Leave()
 	if route.keyed {
-		return c.queueByKey(ctx, route.key, call)
+		return c.queueByKey(ctx, route, call)
 	}
 	return c.team.Submit(ctx, c.gate.Life, inside, call)
 }
 
-func (c *Client) queueByKey(ctx context.Context, key uint64, call *threadactor.Call) error {
+func (c *Client) queueByKey(ctx context.Context, route Route, call *threadactor.Call) error {
 	for {
 		v := c.view.Load()
 		var open bool
 		var unleased <-chan struct{}
-		m := v.pick(c.seed, key)
+		m, err := c.find(v, route)
+		if err != nil {
+			return err
+		}
 		if m != nil {
 			open, unleased = m.Open()
 		}

@@ -131,39 +131,12 @@ func (c *Child) ask(ctx context.Context, f *wire.Frame) (*wire.Frame, error) {
 
 // failure returns a reply's error, with the host's own errors back in it.
 func (c *Child) failure(reply *wire.Frame) error {
-	f := reply.Failure()
-	if f == nil {
-		return nil
-	}
-	origin := func(number uint64) error {
+	return reply.Err(func(number uint64) error {
 		found, _ := c.origins.Load(number)
 		err, _ := found.(error)
 		return err
-	}
-	if len(f.Origins) > 0 {
-		raised := &engine.Raised{Description: f.Description, Summary: f.Text}
-		for _, number := range f.Origins {
-			raised.Origins = append(raised.Origins, origin(number))
-		}
-		return raised
-	}
-	err := &remoteError{f.Text, f, origin(f.Origin)}
-	if f.Class != "" {
-		return &engine.Exception{Class: f.Class, Message: f.Message, Err: err}
-	}
-	return err
+	})
 }
-
-// remoteError is a Failure that raises no particular exception if a callback returns it.
-type remoteError struct {
-	text    string
-	matches *wire.Failure
-	origin  error
-}
-
-func (e *remoteError) Error() string        { return e.text }
-func (e *remoteError) Is(target error) bool { return e.matches.Is(target) }
-func (e *remoteError) Unwrap() error        { return e.origin }
 
 // Raise is interpactor.Client.Interrupt for the child's threads.
 func (c *Child) Raise(ctx context.Context, number uint64, class string) error {

@@ -3,6 +3,8 @@
 // The inherited socket is their link: it carries messages in any order, and each
 // side sends to the other as to an actor. Each thread also gets a lane, a socket
 // of its own on which requests and callbacks nest like calls.
+//
+// A cluster's client and node exchange the same frames, on a link of their own.
 package wire
 
 import (
@@ -16,7 +18,7 @@ import (
 )
 
 // Version changes with this package, the codec's format and internal/pylib.
-const Version = 1
+const Version = 2
 
 // Kind says what a Frame is. It is a plain value.
 type Kind uint8
@@ -56,6 +58,17 @@ const (
 	Audit    // ? Text is the event
 	OpenCode // ? Text is the path
 
+	// From a cluster's client, which also sends Start, Run and Cancel. Its requests
+	// have a route in place of a Shape, and their time limit in Ref.
+	Open   // ? Run for a stream, which is then known by this ID
+	Step   // ? Data is a stream's ID
+	Shut   // ? Data is a stream's ID
+	Locate // ? the Reply has the id of an interpreter
+
+	// From a cluster's node, whose every Reply has in Ref what Room would say of its pool.
+	Room    // Data says for each pool how many of the client's calls it can take
+	Leaving // it takes no more calls
+
 	kinds
 )
 
@@ -70,6 +83,7 @@ const (
 	Laden                       // the result needs Built
 	Ended                       // the callback's context has ended, which a Cancel may have yet to say
 	Sealed                      // the callback has no thread to lend
+	Refused                     // the request did not run, and another node may take it
 )
 
 // Frame is one message. One goroutine owns it at a time.

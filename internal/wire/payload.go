@@ -8,7 +8,9 @@ import (
 	"github.com/pyhost/pyhost/engine"
 	"github.com/pyhost/pyhost/internal/codec"
 	"github.com/pyhost/pyhost/internal/pyfind"
+	"github.com/pyhost/pyhost/interpactor"
 	"github.com/pyhost/pyhost/messages"
+	"github.com/pyhost/pyhost/poolactor"
 	"github.com/pyhost/pyhost/preconfig"
 )
 
@@ -53,9 +55,16 @@ type Failure struct {
 	Origins     []uint64
 }
 
+// The errors that package cluster documents. Any goroutine may use them.
+var (
+	ErrNotExposed = errors.New("pyhost: the node does not expose")
+	ErrVersion    = errors.New("pyhost: version mismatch")
+)
+
 var sentinels = []error{
 	messages.ErrNotRun, messages.ErrMayHaveRun, messages.ErrClosed, messages.ErrStuck, messages.ErrFailed,
 	codec.ErrConversion, pyfind.ErrNotFound, context.Canceled, context.DeadlineExceeded, errors.ErrUnsupported,
+	interpactor.ErrQueueFull, poolactor.ErrDown, poolactor.ErrStateLost, ErrNotExposed, ErrVersion,
 }
 
 func (f *Failure) Error() string { return f.Text }
@@ -86,7 +95,7 @@ func originOf(err error) uint64 {
 	return 0
 }
 
-// Answer returns the Reply for a child's outcome.
+// Answer returns the Reply for a request's outcome.
 func Answer(id uint64, data []byte, err error) *Frame {
 	if err == nil {
 		return &Frame{Kind: Reply, ID: id, Data: data}
@@ -125,3 +134,34 @@ func (f *Frame) Failure() *Failure {
 	}
 	return &failure
 }
+
+// Err returns the error of the request that f answers, or nil. origin returns this
+// side's own error with a number, or nil.
+func (f *Frame) Err(origin func(number uint64) error) error {
+	failure := f.Failure()
+	if failure == nil {
+		return nil
+	}
+	if len(failure.Origins) > 0 {
+		raised := &engine.Raised{Description: failure.Description, Summary: failure.Text}
+		for _, number := range failure.Origins {
+			raised.Origins = append(raised.Origins, origin(number))
+		}
+		return raised
+	}
+	err := &remoteError{failure, origin(failure.Origin)}
+	if failure.Class != "" {
+		return &engine.Exception{Class: failure.Class, Message: failure.Message, Err: err}
+	}
+	return err
+}
+
+// remoteError is a Failure that raises no particular exception if a callback returns it.
+type remoteError struct {
+	failure *Failure
+	origin  error
+}
+
+func (e *remoteError) Error() string        { return e.failure.Text }
+func (e *remoteError) Is(target error) bool { return e.failure.Is(target) }
+func (e *remoteError) Unwrap() error        { return e.origin }
