@@ -75,7 +75,7 @@ func run(ctx context.Context, o *runOptions) error {
 		o.target = string(source)
 	}
 	pre := preconfig.Python() // the process is the program's, locale and all
-	rt, err := pyhost.Start(ctx, pyhost.Config{Python: o.python, Flags: o.pythonFlags, Preconfig: &pre})
+	rt, err := pyhost.Start(ctx, pyhost.Config{Python: o.python, Flags: o.pythonFlags, Preconfig: &pre, Dedicated: o.interpreters == 1})
 	if err != nil {
 		return err
 	}

@@ -154,7 +154,7 @@ func (s *signals) settle(number C.int) {
 	switch *guest = present; {
 	case sig == syscall.SIGURG, !s.dedicated && (hostsAlone(sig) || !isFunction):
 		C.sigaction(number, host, nil)
-	case s.dedicated && handler != s.python:
+	case s.dedicated && (!isFunction || handler != s.python):
 		present.sa_flags |= C.SA_ONSTACK
 		C.sigaction(number, &present, nil)
 	default:

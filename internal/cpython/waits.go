@@ -6,6 +6,7 @@ import "C"
 import (
 	"math"
 	"time"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
@@ -196,12 +197,13 @@ func (c *invocation) wouldBlock(fd int) bool {
 	case c.argCount() != 1 || c.count != 1: // flags change what is waited for
 		return false
 	case c.name == "recv_into":
-		var room C.Py_buffer
-		if C.py_PyObject_GetBuffer(c.arg(0, ""), &room, C.PYHOST_BUF_CONTIGUOUS_FORMAT) < 0 {
+		room := (*C.Py_buffer)(C.malloc(C.sizeof_Py_buffer)) // it points into itself, which cgo forbids in Go's memory
+		defer C.free(unsafe.Pointer(room))
+		if C.py_PyObject_GetBuffer(c.arg(0, ""), room, C.PYHOST_BUF_CONTIGUOUS_FORMAT) < 0 {
 			C.py_PyErr_Clear()
 			return false
 		}
-		defer C.py_PyBuffer_Release(&room)
+		defer C.py_PyBuffer_Release(room)
 		return room.readonly == 0 && room.len > 0
 	}
 	size, ok := c.integer(0, "")
