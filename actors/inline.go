@@ -26,10 +26,15 @@ type letter struct {
 
 var running = new(letter)
 
-func (m *inline) PostUserMessage(msg any)   { m.post(envelope{msg: msg}) }
-func (m *inline) PostSystemMessage(msg any) { m.post(envelope{msg: msg, system: true}) }
-func (*inline) Start()                      {}
-func (*inline) UserMessageCount() int       { return 0 } // only the library's metrics ask
+func (m *inline) PostUserMessage(msg any) { m.post(envelope{msg: msg}) }
+func (*inline) Start()                    {}
+func (*inline) UserMessageCount() int     { return 0 } // only the library's metrics ask
+
+func (m *inline) PostSystemMessage(msg any) {
+	if !suspends(msg) {
+		m.post(envelope{msg: msg, system: true})
+	}
+}
 
 func (m *inline) RegisterHandlers(invoker actor.MessageInvoker, _ actor.Dispatcher) {
 	m.invoker = invoker

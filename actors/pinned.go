@@ -2,6 +2,7 @@ package actors
 
 import (
 	"runtime"
+	"sync/atomic"
 
 	"github.com/asynkron/protoactor-go/actor"
 )
@@ -29,7 +30,9 @@ type pinned struct {
 	invoker actor.MessageInvoker
 	control chan envelope
 	exited  chan struct{}
-	stopped bool
+	// stopping is set once Stop is posted, and stopped once it is taken.
+	stopping atomic.Bool
+	stopped  bool
 	// served is set once the worker has taken work since it last slept.
 	served bool
 	linger linger
@@ -47,9 +50,24 @@ func newPinned(s *System, w Worker, q *Queue) *pinned {
 	return &pinned{system: s, worker: w, sharer: sharer, queue: q, last: q, control: make(chan envelope, controlCapacity), exited: make(chan struct{})}
 }
 
-func (p *pinned) PostUserMessage(msg any)   { p.post(envelope{msg: msg}) }
-func (p *pinned) PostSystemMessage(msg any) { p.post(envelope{msg: msg, system: true}) }
-func (p *pinned) UserMessageCount() int     { return len(p.control) }
+func (p *pinned) PostUserMessage(msg any) { p.post(envelope{msg: msg}) }
+func (p *pinned) UserMessageCount() int   { return len(p.control) }
+
+// PostSystemMessage lets Stop overtake, as the library does: a worker that has
+// stopped itself has no thread state for more messages. Nor may it wait for room
+// in its own mailbox.
+func (p *pinned) PostSystemMessage(msg any) {
+	e := envelope{msg: msg, system: true}
+	if _, stop := msg.(*actor.Stop); stop {
+		p.stopping.Store(true)
+		select {
+		case p.control <- e:
+		default: // so it is awake
+		}
+	} else if !suspends(msg) {
+		p.post(e)
+	}
+}
 
 func (p *pinned) post(e envelope) {
 	select {
@@ -63,9 +81,9 @@ func (p *pinned) RegisterHandlers(invoker actor.MessageInvoker, _ actor.Dispatch
 }
 
 func (p *pinned) Start() {
-	p.system.pinned.Add(1)
+	p.system.goroutines.Add(1)
 	go func() {
-		defer p.system.pinned.Done()
+		defer p.system.goroutines.Done()
 		defer close(p.exited)
 		runtime.LockOSThread() // never unlocked, so the OS thread ends with the goroutine
 		p.run()
@@ -91,6 +109,9 @@ func (p *pinned) run() {
 
 // next waits for a message. Control messages overtake queued work.
 func (p *pinned) next() envelope {
+	if p.stopping.Load() {
+		return envelope{msg: new(actor.Stop), system: true}
+	}
 	for p.sharer != nil {
 		shared, changed := p.sharer.Shared()
 		if shared == nil && changed == nil {

@@ -9,9 +9,15 @@ import (
 	"github.com/pyhost/pyhost/messages"
 )
 
+// Parent is an actor that fails when a child of its own panics.
+type Parent interface {
+	// ChildFailed runs inside the actor, before it hears that the child has stopped.
+	ChildFailed(ctx actor.Context, cause error)
+}
+
 // supervisor never restarts: a new instance would forget its waiters and its
-// thread state. It resumes the actor with Failed, so that the actor fails what
-// is in flight and then closes in good order.
+// thread state. It tells the actor's Parent, or else sends the actor Failed, so
+// that what is in flight fails and then all closes in good order.
 type supervisor struct{ system *System }
 
 func (s supervisor) HandleFailure(sys *actor.ActorSystem, parent actor.Supervisor, child *actor.PID, _ *actor.RestartStatistics, reason, msg any) {
@@ -20,16 +26,25 @@ func (s supervisor) HandleFailure(sys *actor.ActorSystem, parent actor.Superviso
 		reason, stack = p.reason, p.stack
 	}
 	cause := fmt.Errorf("%w: handling %T: %v", messages.ErrFailed, msg, reason)
-	s.system.log.Error("pyhost: actor failed", "actor", child.Id, "error", cause, "stack", string(stack))
+	s.system.Report("pyhost: actor failed", "actor", child.Id, "error", cause, "stack", string(stack))
 
-	process, alive := sys.ProcessRegistry.Get(child)
-	if !alive {
-		return
+	// Not by way of the child, which may be blocked or have stopped.
+	if ctx, ok := parent.(actor.Context); ok {
+		if p, ok := ctx.Actor().(Parent); ok {
+			p.ChildFailed(ctx, cause)
+			return
+		}
 	}
 	if _, again := msg.(messages.Failed); !again {
-		process.SendUserMessage(child, messages.Failed{Cause: cause})
+		refOf(sys, child).Send(messages.Failed{Cause: cause})
 	}
-	parent.ResumeChildren(child)
+}
+
+// suspends reports whether msg is what the library sends an actor that has
+// panicked. Our mailboxes drop it, so that none has to be resumed.
+func suspends(msg any) bool {
+	_, ok := msg.(*actor.SuspendMailbox)
+	return ok
 }
 
 // envelope is a message in one of our mailboxes.
@@ -51,14 +66,10 @@ func (e envelope) deliver(invoker actor.MessageInvoker) {
 			invoker.EscalateFailure(tracedPanic{r, debug.Stack()}, e.msg)
 		}
 	}()
-	if !e.system {
-		invoker.InvokeUserMessage(e.msg)
-		return
-	}
-	switch e.msg.(type) {
-	case *actor.SuspendMailbox, *actor.ResumeMailbox: // the supervisor always resumes
-	default:
+	if e.system {
 		invoker.InvokeSystemMessage(e.msg)
+	} else {
+		invoker.InvokeUserMessage(e.msg)
 	}
 }
 

@@ -11,10 +11,10 @@ import (
 
 // System is one runtime's actor system. Any goroutine may use it.
 type System struct {
-	inner  *actor.ActorSystem
-	log    *slog.Logger
-	pinned sync.WaitGroup
-	pace   pace
+	inner      *actor.ActorSystem
+	log        *slog.Logger
+	goroutines sync.WaitGroup
+	pace       pace
 }
 
 // NewSystem returns a system that reports actor failures to log.
@@ -79,8 +79,13 @@ func (s *System) Plug(process actor.Process) (ref Ref, unplug func()) {
 	return refOf(s.inner, pid), func() { registry.Remove(pid) }
 }
 
-// Wait returns once the pinned goroutines of a stopped actor tree have ended.
-func (s *System) Wait() { s.pinned.Wait() }
+// Report logs an error for an actor, on a goroutine of its own: the handler is user code.
+func (s *System) Report(msg string, args ...any) {
+	s.goroutines.Go(func() { s.log.Error(msg, args...) })
+}
+
+// Wait returns once the goroutines of a stopped actor tree have ended.
+func (s *System) Wait() { s.goroutines.Wait() }
 
 // Live counts the actors in the library's registry.
 func (s *System) Live() int {

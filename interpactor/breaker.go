@@ -23,8 +23,10 @@ func (in *interpreter) threads() iter.Seq[*threadactor.Thread] {
 				return
 			}
 		}
-		if in.runner != nil {
-			yield(in.runner)
+		for _, helper := range [...]*threadactor.Thread{in.runner, in.standby} {
+			if helper != nil && !yield(helper) {
+				return
+			}
 		}
 	}
 }
@@ -69,6 +71,14 @@ func (in *interpreter) summon(ctx actor.Context, msg messages.Summon) {
 	default:
 		in.wake(ctx, &in.runner, (*threadactor.Thread).Summon)
 	}
+	// The runner may block in a call of either lane, and the other is not to wait for that.
+	if !msg.Lane.MainOnly() && in.hasCalls(messages.CollectLane) && in.hasCalls(messages.CallLane) {
+		in.wake(ctx, &in.standby, (*threadactor.Thread).Summon)
+	}
+}
+
+func (in *interpreter) hasCalls(lane messages.Lane) bool {
+	return in.queues[lane] != nil && in.queues[lane].Gate.Inside() > 0
 }
 
 // wake gives a job to a helper, because the workers may all be blocked.

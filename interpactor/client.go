@@ -78,8 +78,8 @@ func (c *Client) Ended() error {
 	return c.endErr
 }
 
-// WaitOpen waits until the interpreter has started.
-func (c *Client) WaitOpen(ctx context.Context) error {
+// WaitOpen waits until the interpreter has started. life is the runtime's.
+func (c *Client) WaitOpen(ctx, life context.Context) error {
 	select {
 	case <-c.open:
 		return nil
@@ -89,8 +89,9 @@ func (c *Client) WaitOpen(ctx context.Context) error {
 		}
 		return messages.ErrClosed
 	case <-ctx.Done():
-		return ctx.Err()
+	case <-life.Done():
 	}
+	return messages.Over(ctx, life)
 }
 
 // Submit runs call on one of the interpreter's workers.
@@ -132,6 +133,8 @@ func (c *Client) Interrupt(ctx context.Context, thread uint64, class string) err
 		case err := <-req.Done:
 			return err
 		case <-again.C:
+		case <-ctx.Done():
+		case <-c.gate.Life.Done():
 		}
 	}
 }

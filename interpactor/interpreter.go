@@ -39,9 +39,9 @@ type interpreter struct {
 	// workers[0] is the first thread.
 	workers []*threadactor.Thread
 	// The helpers are started on first use: most interpreters need none.
-	scout, runner, relayer *threadactor.Thread
-	queues                 [messages.Lanes]*Queue
-	guests                 guests
+	scout, runner, standby, relayer *threadactor.Thread
+	queues                          [messages.Lanes]*Queue
+	guests                          guests
 
 	closer
 }

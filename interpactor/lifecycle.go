@@ -41,9 +41,7 @@ func (in *interpreter) receiveLifecycle(ctx actor.Context) {
 	case messages.Abort:
 		in.abort(ctx, msg.Cause)
 	case messages.Failed:
-		in.abort(ctx, msg.Cause)
-		in.err = errors.Join(in.err, msg.Cause)
-		in.runtime.Send(messages.Progress{Interpreter: ctx.Self(), Stage: in.stage, Failure: msg.Cause})
+		in.fail(ctx, msg.Cause)
 	case messages.AtExit:
 		in.exitHooks = append(in.exitHooks, msg.Hook)
 		msg.Reply <- nil
@@ -66,6 +64,16 @@ func (in *interpreter) receiveLifecycle(ctx actor.Context) {
 		return
 	}
 	in.advance(ctx)
+}
+
+// ChildFailed implements actors.Parent.
+func (in *interpreter) ChildFailed(ctx actor.Context, cause error) { in.fail(ctx, cause) }
+
+func (in *interpreter) fail(ctx actor.Context, cause error) {
+	in.err = errors.Join(in.err, cause)
+	// Deferred, because abort calls the engine, which may be what panics.
+	defer in.runtime.Send(messages.Progress{Interpreter: ctx.Self(), Stage: in.stage, Failure: cause})
+	in.abort(ctx, cause)
 }
 
 func (in *interpreter) opened(msg messages.Stepped) {
@@ -142,7 +150,7 @@ func (in *interpreter) drain(ctx actor.Context) {
 	in.empty = true
 	in.startTimer()
 	in.resize(ctx, 1)
-	for _, helper := range []*threadactor.Thread{in.scout, in.runner, in.relayer} {
+	for _, helper := range []*threadactor.Thread{in.scout, in.runner, in.standby, in.relayer} {
 		if helper != nil {
 			helper.Send(messages.Retire{})
 		}

@@ -1,6 +1,7 @@
 package interpactor
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync"
@@ -121,8 +122,11 @@ func Stop(ctx context.Context, token *messages.PauseToken, clients ...*Client) e
 	}
 	for i, c := range clients {
 		refusal, err := actors.Await(ctx, c.home.Life, replies[i])
-		if err = errors.Join(refusal, err); err != nil && (len(clients) == 1 || ctx.Err() != nil) {
-			return err
+		if len(clients) == 1 {
+			return cmp.Or(refusal, err)
+		}
+		if err != nil && ctx.Err() != nil {
+			return messages.Over(ctx, c.home.Life)
 		}
 	}
 	return nil

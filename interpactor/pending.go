@@ -66,8 +66,6 @@ func (a *queueActor) Receive(ctx actor.Context) {
 			a.timer.Stop()
 		}
 		ctx.Stop(ctx.Self())
-	case messages.Failed:
-		a.home.Actor.Send(msg)
 	default:
 		actors.Unhandled(msg)
 	}

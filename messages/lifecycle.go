@@ -75,7 +75,7 @@ type (
 	Close struct{ Until Stage }
 	// Abort fails the calls that a Close is waiting for.
 	Abort struct{ Cause error }
-	// Failed tells an actor that it panicked, or a parent that its child did.
+	// Failed tells an actor that it panicked, or that something it depends on has failed.
 	Failed struct{ Cause error }
 	// Resize sets the number of worker threads.
 	Resize struct{ Threads int }

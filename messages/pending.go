@@ -16,7 +16,8 @@ package messages
 //   - A queue has one Pass out at a time, so its calls start in order, and its
 //     passes never nest.
 //   - Every Pass is taken: by running code when it answers the bell, or else by
-//     a thread that is summoned for it.
+//     a thread that is summoned for it. A call that blocks without the GIL holds
+//     up no other lane, unless both are the main thread's.
 //   - A queue keeps its interpreter from Drained until it is empty.
 
 import (

@@ -101,6 +101,9 @@ func (p *pool) Receive(ctx actor.Context) {
 	p.settle(ctx)
 }
 
+// ChildFailed implements actors.Parent.
+func (p *pool) ChildFailed(_ actor.Context, cause error) { p.self.Send(messages.Failed{Cause: cause}) }
+
 // settle brings the members in line with the state, whatever has changed.
 func (p *pool) settle(ctx actor.Context) {
 	now := time.Now()

@@ -68,7 +68,7 @@ func (c *Client) Create(ctx context.Context, req messages.Create) (*interpactor.
 		return nil, created.Err
 	}
 	in := created.Client.(*interpactor.Client)
-	if err := threadactor.Blocking(ctx, func() error { return in.WaitOpen(ctx) }); err != nil {
+	if err := threadactor.Blocking(ctx, func() error { return in.WaitOpen(ctx, c.life) }); err != nil {
 		in.StartClose()
 		return nil, err
 	}

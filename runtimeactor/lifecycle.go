@@ -100,6 +100,7 @@ func (r *runtime) remove(ctx actor.Context, m *member) {
 	r.dropHooks(m)
 	r.subs = slices.DeleteFunc(r.subs, func(other *member) bool { return other == m })
 	if m == r.main {
+		r.closing = true // Stop waits its turn, and stops only the children that there are by then
 		ctx.Stop(ctx.Self())
 	}
 }

@@ -43,8 +43,6 @@ func (g *Guest) Receive(ctx actor.Context) {
 		if g.native != nil {
 			g.native.Discard()
 		}
-	case messages.Failed:
-		g.home.Actor.Send(msg)
 	default:
 		actors.Unhandled(msg)
 	}

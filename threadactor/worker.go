@@ -82,10 +82,8 @@ func (w *worker) Receive(ctx actor.Context) {
 	case messages.Retire:
 		defer ctx.Stop(ctx.Self())
 		w.Prepare()
+		defer w.detached()
 		w.native.Delete()
-		w.detached()
-	case messages.Failed:
-		w.home.Actor.Send(msg)
 	default:
 		actors.Unhandled(msg)
 	}
@@ -94,14 +92,17 @@ func (w *worker) Receive(ctx actor.Context) {
 func (w *worker) start(ctx actor.Context) {
 	w.stack = ownStack().hold()
 	w.patient.Goroutine.Store(w.stack.owner)
-	if w.create == nil {
-		native, err := w.home.Native.NewThread(&w.Thread)
-		if err != nil {
-			w.home.Actor.Send(messages.Failed{Cause: err})
+	defer func() {
+		if w.native == nil { // after a panic too
 			ctx.Stop(ctx.Self())
-			return
 		}
-		w.bind(native)
+	}()
+	if w.create == nil {
+		if native, err := w.home.Native.NewThread(&w.Thread); err != nil {
+			w.Fail(err)
+		} else {
+			w.bind(native)
+		}
 		return
 	}
 	w.awaitDeck()
@@ -110,7 +111,6 @@ func (w *worker) start(ctx actor.Context) {
 		if w.native == nil {
 			w.home.GIL.Actor.Send(messages.Withdraw{Waiter: w.patient})
 			w.home.Actor.Send(messages.Stepped{Err: err})
-			ctx.Stop(ctx.Self())
 		}
 	}()
 	native, err := w.create(&w.Thread)
