@@ -77,6 +77,15 @@ type Interpreter struct {
 
 // NewInterpreter returns an interpreter that has run cfg.Setup.
 func (rt *Runtime) NewInterpreter(ctx context.Context, cfg InterpreterConfig) (*Interpreter, error) {
+	in, err := rt.startInterpreter(ctx, cfg)
+	if err != nil {
+		return nil, err
+	}
+	return in, nil
+}
+
+// startInterpreter returns the interpreter with its error if that may still be closing.
+func (rt *Runtime) startInterpreter(ctx context.Context, cfg InterpreterConfig) (*Interpreter, error) {
 	if cfg.Threads < 0 || cfg.Threads > maxThreads {
 		return nil, fmt.Errorf("pyhost: InterpreterConfig.Threads is %d; want 0 to %d", cfg.Threads, maxThreads)
 	}
@@ -96,9 +105,12 @@ func (rt *Runtime) NewInterpreter(ctx context.Context, cfg InterpreterConfig) (*
 		return nil, err
 	}
 	in := &Interpreter{rt: rt, client: client}
+	client.Home().Handle.Store(in)
 	if err := in.setUp(ctx, cfg, pending); err != nil {
-		client.StartClose() // even if this goroutine may not wait for it
-		_ = in.Close(ctx)   // whatever it says, the cause is the first error
+		client.StartClose()       // even if this goroutine may not wait for it
+		if in.Close(ctx) != nil { // whatever it says, the cause is the first error
+			return in, err
+		}
 		return nil, err
 	}
 	// Only now, so that Setup runs on the first thread.
@@ -114,7 +126,6 @@ func (in *Interpreter) setUp(ctx context.Context, cfg InterpreterConfig, pending
 	if in.collect, err = openQueue(ctx, in.client, messages.CollectLane, pending); err != nil {
 		return err
 	}
-	in.client.Home().Handle.Store(in)
 	if err := in.attach(ctx, cfg); err != nil {
 		return err
 	}

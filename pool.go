@@ -118,11 +118,11 @@ func (p *Pool) Reload(ctx context.Context, cfg InterpreterConfig) error {
 		KillAfter: killAfter,
 		Threads:   max(cfg.Threads, 1),
 		Start: func(ctx context.Context) (any, error) {
-			in, err := p.rt.NewInterpreter(ctx, cfg)
-			if err != nil {
+			in, err := p.rt.startInterpreter(ctx, cfg)
+			if in == nil {
 				return nil, err
 			}
-			return in.client, nil
+			return in.client, err
 		},
 		Close: func(ctx context.Context, client any) error { return handleOf(client).Close(ctx) },
 	})

@@ -99,7 +99,7 @@ func (c *Client) Submit(ctx context.Context, call *threadactor.Call) error {
 	return c.home.Submit(ctx, c.gate, c.queue, call)
 }
 
-// Enrol makes the interpreter a member of a pool. It fails if it is closing.
+// Enrol makes the interpreter a member of a pool, with an error if it is closing.
 func (c *Client) Enrol(team *threadactor.Team) (*threadactor.Member, error) {
 	return c.home.Enrol(team, c.gate, c.queue)
 }

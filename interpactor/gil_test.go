@@ -88,7 +88,7 @@ func spawn(t *testing.T, eng engine.Engine) *Client {
 			_ = client.Ended()
 		}
 	}))
-	require.NoError(t, client.WaitOpen(t.Context()))
+	require.NoError(t, client.WaitOpen(t.Context(), t.Context()))
 	t.Cleanup(func() {
 		ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
 		defer cancel()

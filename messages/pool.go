@@ -73,7 +73,8 @@ type (
 
 // Recipe is how a pool makes members. It is immutable.
 type Recipe struct {
-	// Start returns an interpreter's client. It blocks, so no actor calls it.
+	// Start returns an interpreter's client, even with an error if that has yet
+	// to close. It blocks, so no actor calls it.
 	Start func(ctx context.Context) (client any, err error)
 	// Close closes it, or completes its closing, and waits. No actor calls it either.
 	Close func(ctx context.Context, client any) error

@@ -59,21 +59,29 @@ func (m *member) stuck() error {
 	return fmt.Errorf("%w: interpreter %d is blocked outside Python code; it will close if that ends", messages.ErrStuck, m.Home.Native.ID())
 }
 
-// enrol returns nil if the interpreter is already lost.
-func (p *pool) enrol(started any, recipe *messages.Recipe) *member {
+// enrol makes a spare of a started interpreter. If the start has failed, or the
+// interpreter is lost already, it is a member only until it has closed, so that
+// it counts as abandoned if it cannot.
+func (p *pool) enrol(started any, recipe *messages.Recipe, failure error) {
 	client, life := started.(*interpactor.Client), p.client.gate.Life
 	m := &member{client: client, killAfter: recipe.KillAfter}
-	var err error
-	if m.Member, err = client.Enrol(&p.client.team); err != nil {
-		client.StartClose()
-		p.fail(err)
-		return nil
-	}
+	var lost error
+	m.Member, lost = client.Enrol(&p.client.team)
 	stop := context.AfterFunc(m.Home.Life, func() { m.Report(messages.Died, nil) })
 	m.unwatch = func() { stop() }
 	client.AfterEnd(func() { m.Report(messages.Gone, recipe.Close(life, client)) })
 	p.members[m.Member] = m
-	return m
+	switch {
+	case failure != nil:
+		p.kill(m, failure)
+	case lost != nil:
+		p.fail(lost)
+		p.dismiss(m)
+	case recipe == p.recipe:
+		p.spares = append(p.spares, m)
+	default:
+		p.retire(m)
+	}
 }
 
 func (p *pool) hear(m *member, news messages.MemberNews) {

@@ -132,9 +132,7 @@ func (p *pool) reload(msg messages.Reload) error {
 	p.recipe, p.steps = msg.Recipe, nil
 	p.forgive()
 	for _, client := range msg.Clients {
-		if m := p.enrol(client, msg.Recipe); m != nil {
-			p.spares = append(p.spares, m)
-		}
+		p.enrol(client, msg.Recipe, nil)
 	}
 	return nil
 }

@@ -1,6 +1,7 @@
 package poolactor_test
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"log/slog"
@@ -40,10 +41,12 @@ type rig struct {
 	recipe *messages.Recipe
 	broken atomic.Bool
 	starts atomic.Int64
+	log    bytes.Buffer
 }
 
 func newRig(t *testing.T, cfg poolactor.Config, threads int) *rig {
-	r := &rig{T: t, rt: runtimeactor.Spawn(new(engine.Bare), 5*time.Millisecond, slog.New(slog.DiscardHandler))}
+	r := &rig{T: t}
+	r.rt = runtimeactor.Spawn(new(engine.Bare), 5*time.Millisecond, slog.New(slog.NewTextHandler(&r.log, nil)))
 	require.NoError(t, r.rt.Advance(t.Context(), messages.Initialized))
 	r.recipe = &messages.Recipe{Threads: threads, Start: func(ctx context.Context) (any, error) {
 		if r.starts.Add(1); r.broken.Load() {
@@ -455,5 +458,31 @@ func TestAReloadTakesNoCallsPlace(t *testing.T) {
 			return r.recipe.Start(ctx)
 		}
 		require.NoError(r, r.Reload(r.Context(), &recipe))
+	})
+}
+
+func TestALostMemberIsLogged(t *testing.T) {
+	inBubble(t, poolactor.Config{Size: 1}, func(r *rig) {
+		r.who(r.anyone()).Actor.Send(messages.Failed{Cause: errCrash})
+		synctest.Wait()
+		assert.Contains(r, r.log.String(), `lost an interpreter" interpreter=1 error=crash`)
+	})
+}
+
+func TestAStartThatIsStuckCountsAsAbandoned(t *testing.T) {
+	inBubble(t, poolactor.Config{Size: 1, MaxRestarts: 8}, func(r *rig) {
+		free, start := make(chan struct{}), r.recipe.Start
+		defer close(free)
+		r.recipe.Start = func(ctx context.Context) (any, error) {
+			started, err := start(ctx)
+			require.NoError(r, err)
+			in := started.(*interpactor.Client)
+			err = r.do(ctx, in.Submit, func(*threadactor.Home) { <-free })
+			return in, errors.Join(err, in.Close(ctx))
+		}
+		require.ErrorIs(r, r.Resize(r.Context(), 2), context.DeadlineExceeded)
+		time.Sleep(time.Hour)
+		assert.Equal(r, 2, r.Stats().Abandoned, "the second began before the first was given up")
+		assert.EqualValues(r, 3, r.starts.Load(), "none starts beyond MaxAbandoned")
 	})
 }

@@ -64,6 +64,9 @@ func (p *pool) lose(m *member, cause error) {
 	if !m.killed {
 		p.lost++
 		p.lastErr = cause
+		if !p.closing { // or Close says so
+			p.client.system.Report("pyhost: a pool has lost an interpreter", "interpreter", m.Home.Native.ID(), "error", cause)
+		}
 	}
 	if m.stage <= serving && !p.proven(m) {
 		p.fail(cause)
@@ -137,16 +140,7 @@ func (p *pool) started(job messages.MemberStarted) {
 	if current && job.Err != nil {
 		p.fail(job.Err)
 	}
-	if job.Client == nil {
-		return
-	}
-	switch m := p.enrol(job.Client, job.Recipe); {
-	case m == nil:
-	case job.Err != nil:
-		p.kill(m, job.Err)
-	case current:
-		p.spares = append(p.spares, m)
-	default:
-		p.retire(m)
+	if job.Client != nil {
+		p.enrol(job.Client, job.Recipe, job.Err)
 	}
 }

@@ -24,8 +24,10 @@ type Member struct {
 	Team *Team
 	Home *Home
 
-	gate    *actors.Gate
-	queue   *actors.Queue
+	gate  *actors.Gate
+	queue *actors.Queue
+	// inside is set if the pool has got through the gate.
+	inside  bool
 	retired atomic.Bool
 	// lease is closed when the lease ends, and nil if there is none.
 	lease atomic.Pointer[chan struct{}]
@@ -38,12 +40,15 @@ type Member struct {
 	addressed atomic.Bool
 }
 
-// Enrol makes the interpreter a member, whose closing waits for Dismiss.
+// Enrol makes the interpreter a member, whose closing waits for Dismiss. With an
+// error it is a member all the same, but one that is closing already.
 func (h *Home) Enrol(team *Team, gate *actors.Gate, queue *actors.Queue) (*Member, error) {
 	m := &Member{Team: team, Home: h, gate: gate, queue: queue}
 	m.pins.Store(1) // until Retire
 	h.member.Store(m)
-	return m, gate.Enter(context.Background())
+	err := gate.Enter(context.Background())
+	m.inside = err == nil
+	return m, err
 }
 
 // Member returns nil unless the interpreter belongs to a pool.
@@ -65,7 +70,11 @@ func (m *Member) Retire() {
 }
 
 // Dismiss lets the interpreter close. Call it once, after Retire.
-func (m *Member) Dismiss() { m.gate.Leave() }
+func (m *Member) Dismiss() {
+	if m.inside {
+		m.gate.Leave()
+	}
+}
 
 // Pin keeps a retiring member open until Unpin. m may be nil.
 func (m *Member) Pin() {

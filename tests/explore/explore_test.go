@@ -60,11 +60,12 @@ func inBubble(t *testing.T, w *world) {
 		debug.SetTraceback("all")
 		panic(fmt.Sprintf("livelock in %#v", w.program))
 	}).Stop()
+	failedBefore := t.Failed()
 	defer func() {
 		if left := recover(); left != nil {
 			w.failf("goroutines: %v", left)
 		}
-		if t.Failed() {
+		if t.Failed() && !failedBefore {
 			t.Logf("the race detector's report is about %#v", w.program)
 		}
 	}()

@@ -26,7 +26,7 @@ func (w *world) advance(t *turn) {
 func (w *world) advanceTo(ctx context.Context, phase messages.Phase) {
 	w.locked(func() { w.phases.wanted = max(w.phases.wanted, phase) })
 	err := w.promptly("Advance", func() error { return w.rt.Advance(ctx, phase) }, ctx)
-	w.explain(ctx, "Advance", err, false, messages.ErrStuck)
+	w.explain(ctx, "Advance", err, false, messages.ErrStuck, errKilled) // it may return what Close does
 	if err == nil {
 		w.expect(w.rt.Phase() >= phase, "phases: Advance returned early")
 		w.phases.core.CompareAndSwap(false, phase >= messages.CoreInitialized)

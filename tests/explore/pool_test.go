@@ -101,8 +101,9 @@ func (p *pool) start(ctx context.Context, recipe *messages.Recipe) (any, error) 
 		w.expect(!p.closed.past(), "pools: a closing pool started an interpreter")
 		w.expect(read(w, func() bool { return p.haltedAt != w.engine.ended.Load() }), "pools: one was started although too many are abandoned")
 	}
-	if p.badStarts.Load() > 0 {
-		p.badStarts.Add(-1)
+	bad := p.badStarts.Add(-1)
+	slow := bad >= 0 && bad%2 == 1
+	if bad >= 0 && !slow {
 		return nil, errBadStart
 	}
 	in, err := w.newInterpreter(ctx, messages.Create{})
@@ -111,32 +112,35 @@ func (p *pool) start(ctx context.Context, recipe *messages.Recipe) (any, error) 
 	}
 	in.spy.troubled.Store(true) // the pool closes it when it likes
 	w.locked(func() { p.members[in.Home()] = &member{interpreter: in, recipe: recipe} })
+	if slow { // a Setup that is still running at the StartTimeout
+		c := in.Home().NewCall()
+		c.Func = func(any) error { time.Sleep(10 * ms); return nil }
+		if err := in.Submit(ctx, c); err != nil {
+			_ = in.Close(ctx) // it gives up at once
+			return in.Client, err
+		}
+	}
 	in.Send(messages.Resize{Threads: recipe.Threads})
 	return in.Client, nil
 }
 
 // newCall returns a call that checks which member it is given to.
 func (p *pool) newCall(t *turn, what string, begin func(*member)) (*task, *threadactor.Call) {
-	w := p.w
-	job, c := w.newTask(t.ctx, what, t.body), p.NewCall()
-	due := read(w, func() map[*messages.PoolStep]*messages.Recipe { return maps.Clone(p.remembered) })
-	job.troubled = p.troubled
-	job.begin = func(r *running) {
-		m := p.member(r.entry.Home())
-		taken := read(w, func() []*messages.PoolStep { return m.steps })
-		for step, recipe := range due {
-			w.expect(recipe != m.recipe || slices.Contains(taken, step), "pools: a member serves without a remembered step")
-		}
-		begin(m)
-	}
-	job.expected = p.excuses
+	job, c := p.w.newTask(t.ctx, what, t.body), p.NewCall()
+	job.troubled, job.expected = p.troubled, p.excuses
+	job.begin = func(r *running) { begin(p.member(r.entry.Home())) }
 	c.Func = job.run
 	return job, c
 }
 
 func (w *world) poolCall(t *turn) {
 	p := w.pool
+	due := read(w, func() map[*messages.PoolStep]*messages.Recipe { return maps.Clone(p.remembered) })
 	job, c := p.newCall(t, "a pool's call", func(m *member) {
+		taken := read(w, func() []*messages.PoolStep { return m.steps })
+		for step, recipe := range due {
+			w.expect(recipe != m.recipe || slices.Contains(taken, step), "pools: a member serves without a remembered step")
+		}
 		w.expect(!m.leased.Load(), "pools: a leased member took a call")
 		w.expect(m.calls.Add(1) <= int64(w.limits.MaxCalls) || w.limits.MaxCalls == 0, "pools: a member took more than MaxCalls")
 	})
