@@ -134,11 +134,16 @@ func (r *runner) stacks(ctx context.Context) string {
 
 // prepare loads run.py as a module, which leaves __main__ to the program.
 func (r *runner) prepare(ctx context.Context) error {
+	cfg := pyhost.InterpreterConfig{Placement: placements[r.in]}
+	if cfg.Placement == pyhost.Process {
+		// As `pyhost worker` a child starts its threads as python does, with the stack size asked for.
+		cfg.Process.Worker, _ = os.Executable() // failing that, the default will do
+	}
 	r.all = make([]*pyhost.Interpreter, r.interpreters)
 	var group errgroup.Group
 	for i := range r.all {
 		group.Go(func() (err error) {
-			if r.all[i], err = r.rt.NewInterpreter(ctx, pyhost.InterpreterConfig{Placement: placements[r.in]}); err == nil {
+			if r.all[i], err = r.rt.NewInterpreter(ctx, cfg); err == nil {
 				_, err = pyhost.Call[any](ctx, r.all[i], "pyhost:_source.install", "run", runSource)
 			}
 			return err
@@ -183,7 +188,11 @@ func (r *runner) runIn(ctx context.Context, in *pyhost.Interpreter) exitStatus {
 	for i, arg := range r.args {
 		args[i] = []byte(arg)
 	}
-	status, err := pyhost.Call[exitStatus](ctx, in, "_pyhost_run:main", r.kind, []byte(r.target), args, len(r.all) == 1)
+	var status exitStatus
+	_, err := pyhost.Call[any](ctx, in, "_pyhost_run:prepare", r.kind, []byte(r.target), args, len(r.all) == 1)
+	if err == nil {
+		status, err = pyhost.Call[exitStatus](ctx, in, "_pyhost_run:run")
+	}
 	crash, crashed := errors.AsType[*pyhost.CrashError](err)
 	switch {
 	case ctx.Err() != nil:

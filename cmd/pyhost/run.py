@@ -1,26 +1,31 @@
 """Runs a program in __main__ as the python command would."""
 
+import _imp
 import _thread
 import atexit
 import io
 import os
 import sys
-from importlib.machinery import PathFinder, SourceFileLoader
+from importlib.machinery import PathFinder, SourceFileLoader, SourcelessFileLoader
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Generator
+    from functools import partial
+    from types import TracebackType
+
+    type Program = Callable[[], object]
+else:
+    from _functools import partial  # functools would slow every start
 
 INTERRUPTED = -2
 
-
-def main(kind: str, target: bytes, args: list[bytes], alone: bool) -> int:
-    """Return the exit status."""
-    pid = os.getpid()
-    status = run(kind, target, args, alone)
-    if os.getpid() != pid:  # a fork has no pyhost to return to
-        atexit._run_exitfuncs()
-        sys.exit(status)
-    return status
+# Runs the program that prepare has loaded, and returns the exit status.
+run: "Callable[[], int | None]"
 
 
-def run(kind: str, target: bytes, args: list[bytes], alone: bool) -> int:
+def prepare(kind: str, target: bytes, args: list[bytes], alone: bool) -> None:
+    global run
     become_main_thread()
     # Several interpreters keep pyhost's line buffering, so that lines stay whole.
     if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
@@ -28,37 +33,119 @@ def run(kind: str, target: bytes, args: list[bytes], alone: bool) -> int:
             sys.stdout.reconfigure(line_buffering=False)
         else:
             sys.stdout.reconfigure(line_buffering=True, write_through=False)
+    if alone and not _thread._is_main_interpreter():  # type: ignore[attr-defined]
+        lend_faulthandler()
     sys.argv[1:] = map(os.fsdecode, args)
+    supervisor = supervise(partial(LOADERS[kind], target))
+    next(supervisor)
+    run = supervisor.close
+
+
+class CalledOnClose:
+    """Closing a generator that yields from this calls the program, and resumes it only after.
+
+    So no frame of ours is below the program's, for it to see or to count against its recursion.
+    """
+
+    def __init__(self, program: "Program") -> None:
+        self.close = program
+
+    def __iter__(self) -> "CalledOnClose":
+        return self
+
+    def __next__(self) -> None:
+        return None
+
+
+def supervise(load: "Callable[[], Program]") -> "Generator[None, None, int]":
+    pid, program = os.getpid(), None
     try:
-        RUNNERS[kind](target)
-    except SystemExit as error:
+        program = load()
+        yield from CalledOnClose(program)
+    except BaseException as error:
+        outcome = error.with_traceback(without_our_frames(error.__traceback__))
+    if program is None:
+        try:
+            yield
+        except GeneratorExit:
+            pass
+    # Outside the except block, or the errors of sys.excepthook would be chained to it.
+    status = conclude(outcome)
+    if os.getpid() != pid:  # a fork has no pyhost to return to
+        if threading := sys.modules.get("threading"):
+            threading._shutdown()
+        atexit._run_exitfuncs()
+        sys.exit(status)
+    return status
+
+
+def without_our_frames(frames: "TracebackType | None") -> "TracebackType | None":
+    while frames and frames.tb_frame.f_globals is globals():
+        frames = frames.tb_next
+    return frames
+
+
+def conclude(error: BaseException) -> int:
+    """Report how the program ended, and return the exit status."""
+    frames = error.__traceback__
+    if isinstance(error, GeneratorExit) and frames is None:  # it returned
+        return 0
+    if isinstance(error, SystemExit):
         if error.code is None or isinstance(error.code, int):
             return (error.code or 0) & 0xFF
         print(error.code, file=sys.stderr)
         return 1
-    except BaseException as error:
-        uncaught = error
-    else:
-        return 0
-    # Outside the except block, or the hook's own errors would be chained to it.
-    report(uncaught)
-    return INTERRUPTED if isinstance(uncaught, KeyboardInterrupt) else 1
+    vars(sys).update(last_exc=error, last_type=type(error), last_value=error, last_traceback=frames)
+    try:
+        sys.stdout.flush()
+    except Exception:  # closing the interpreter reports it
+        pass
+    try:
+        sys.excepthook(type(error), error, frames)
+    except SystemExit as request:
+        return conclude(request)
+    except BaseException as failure:
+        failure.__traceback__ = without_our_frames(failure.__traceback__)
+        for title, each in ("Error in sys.excepthook", failure), ("\nOriginal exception was", error):
+            print(f"{title}:", file=sys.stderr)
+            sys.__excepthook__(type(each), each, each.__traceback__)
+    return INTERRUPTED if isinstance(error, KeyboardInterrupt) else 1
 
 
 def become_main_thread() -> None:
     """Make threading.main_thread() this thread, in a subinterpreter too."""
     ident = _thread.get_ident()
-    vars(_thread)["_get_main_thread_ident"] = lambda: ident
+    # Threads that C starts are daemons, as this is no longer one of pyhost's.
+    answers = {"_get_main_thread_ident": lambda: ident, "daemon_threads_allowed": lambda: True}
+    vars(_thread).update(answers)
+    if threading := sys.modules.get("threading"):  # a .pth file may have imported it
+        vars(threading).update({"_" + name.lstrip("_"): f for name, f in answers.items()})
+        if threading.main_thread().ident != ident:
+            del threading._active[threading.main_thread().ident]
+            vars(threading)["_main_thread"] = threading._MainThread()
 
 
-def report(error: BaseException) -> None:
-    frames = error.__traceback__
-    while frames and frames.tb_frame.f_globals is globals():
-        frames = frames.tb_next
-    sys.last_exc = error.with_traceback(frames)
-    if sys.stdout is not None and not sys.stdout.closed:
-        sys.stdout.flush()
-    sys.excepthook(type(error), error, frames)
+def lend_faulthandler() -> None:
+    """Let the only subinterpreter have faulthandler, without which pytest does not start.
+
+    CPython refuses it because its state is the process's, and no one else uses that here.
+    """
+    override = vars(_imp)["_override_multi_interp_extensions_check"]
+    previous = override(-1)
+    try:
+        import faulthandler
+    finally:
+        override(previous)
+
+    @atexit.register
+    def give_back() -> None:  # that state must not point into an interpreter that has ended
+        faulthandler.cancel_dump_traceback_later()
+        faulthandler.disable()
+        for number in range(1, 65):
+            try:
+                faulthandler.unregister(number)
+            except RuntimeError, ValueError:  # it cannot have been registered
+                pass
 
 
 def start(argv0: str, path0: str) -> dict[str, object]:
@@ -68,7 +155,7 @@ def start(argv0: str, path0: str) -> dict[str, object]:
     return vars(sys.modules["__main__"])
 
 
-def run_code(source: bytes) -> None:
+def load_code(source: bytes) -> "Program":
     import linecache
 
     text = os.fsdecode(source)
@@ -78,23 +165,23 @@ def run_code(source: bytes) -> None:
         text = textwrap.dedent(text)
     code = compile(text, "<string>", "exec")
     vars(linecache)["_register_code"](code, text, "<string>")
-    exec(code, start("-c", ""))
+    return partial(exec, code, start("-c", ""))
 
 
-def run_stdin(source: bytes) -> None:
+def load_stdin(source: bytes) -> "Program":
     namespace = start("-", "")
     namespace["__file__"] = "<stdin>"
-    exec(compile(source, "<stdin>", "exec"), namespace)
+    return partial(exec, compile(source, "<stdin>", "exec"), namespace)
 
 
-def run_module(name: bytes) -> None:
+def load_module(name: bytes) -> "Program":
     import runpy
 
     start("-m", os.getcwd())
-    vars(runpy)["_run_module_as_main"](os.fsdecode(name))
+    return partial(vars(runpy)["_run_module_as_main"], os.fsdecode(name))
 
 
-def run_file(name: bytes) -> None:
+def load_file(name: bytes) -> "Program":
     given = os.fsdecode(name)
     path = os.path.join(os.getcwd(), given)
     if os.path.isdir(path) or PathFinder.find_spec("__main__", [path]):
@@ -102,8 +189,7 @@ def run_file(name: bytes) -> None:
 
         sys.argv[0] = given
         sys.path.insert(0, path)
-        vars(runpy)["_run_module_as_main"]("__main__", alter_argv=False)
-        return
+        return partial(vars(runpy)["_run_module_as_main"], "__main__", alter_argv=False)
     try:
         with io.open_code(path) as file:
             source = file.read()
@@ -112,11 +198,15 @@ def run_file(name: bytes) -> None:
         print(f"pyhost: can't open file {path!r}: {reason}", file=sys.stderr)
         sys.exit(2)
     namespace = start(given, os.path.dirname(os.path.realpath(path)))
-    namespace.update(__file__=path, __cached__=None, __loader__=SourceFileLoader("__main__", path))
-    exec(compile(source, path, "exec"), namespace)
+    namespace.update(__file__=path, __cached__=None)
+    if path.endswith(".pyc"):
+        namespace["__loader__"] = loader = SourcelessFileLoader("__main__", path)
+        return partial(exec, loader.get_code("__main__"), namespace)
+    namespace["__loader__"] = SourceFileLoader("__main__", path)
+    return partial(exec, compile(source, path, "exec"), namespace)
 
 
-RUNNERS = {"code": run_code, "stdin": run_stdin, "module": run_module, "file": run_file}
+LOADERS = {"code": load_code, "stdin": load_stdin, "module": load_module, "file": load_file}
 
 
 def salvage(final: bool) -> None:

@@ -8,6 +8,9 @@ def run_exit_hooks() -> str:
     if threading := sys.modules.get("threading"):
         try:
             stop_event_loop()
+            if not threading._is_main_interpreter():
+                # Or a thread that waits for the main thread to end would be joined for ever.
+                threading._threading_atexits.insert(0, threading._main_thread._os_thread_handle._set_done)
             threading._shutdown()
         except BaseException as error:
             sys.excepthook(type(error), error, error.__traceback__)
