@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"sync"
+	"sync/atomic"
 	"syscall"
 
 	"github.com/pyhost/pyhost/internal/gofunc"
@@ -21,13 +22,21 @@ type output struct {
 	// process takes what is written after finish.
 	process io.Writer
 	finish  func() error
+
+	// pipe is nil until Python asks for a file descriptor.
+	pipe    atomic.Pointer[lines.Pipe]
+	opening sync.Mutex
 }
 
 func newOutput(w, process io.Writer) *output {
 	o := &output{lines: lines.NewWriter(w), process: process}
 	o.finish = sync.OnceValue(func() error {
 		o.permit.revoke()
-		if err := o.lines.Close(); err != nil {
+		var err error
+		if pipe := o.pipe.Load(); pipe != nil {
+			err = pipe.Close()
+		}
+		if err = errors.Join(err, o.lines.Close()); err != nil {
 			return fmt.Errorf("pyhost: writing the last of the output: %w", err)
 		}
 		return nil
@@ -40,7 +49,25 @@ func (o *output) functions() map[string]any {
 	write.ByThread, flush.ByThread = true, true
 	// This comes after the last finalizer that could print, however the interpreter ends.
 	write.Release = func() { _ = o.finish() } // Close reports it
-	return map[string]any{"write": write, "flush": flush}
+	return map[string]any{"write": write, "flush": flush, "pipe_path": gofunc.Typed(o.pipePath)}
+}
+
+// pipePath returns bytes, since a path need not be UTF-8, and none after finish.
+func (o *output) pipePath(context.Context, struct{}) ([]byte, error) {
+	if !o.permit.enter() {
+		return nil, nil
+	}
+	defer o.permit.leave()
+	o.opening.Lock()
+	defer o.opening.Unlock()
+	if o.pipe.Load() == nil {
+		pipe, err := o.lines.OpenPipe()
+		if err != nil {
+			return nil, osError(err)
+		}
+		o.pipe.Store(pipe)
+	}
+	return []byte(o.pipe.Load().Path), nil
 }
 
 func (o *output) write(ctx context.Context, args struct{ Data []byte }) (int, error) {
@@ -49,13 +76,19 @@ func (o *output) write(ctx context.Context, args struct{ Data []byte }) (int, er
 		return n, osError(err)
 	}
 	defer o.permit.leave()
+	if pipe := o.pipe.Load(); pipe != nil {
+		pipe.CatchUp()
+	}
 	return len(args.Data), osError(o.lines.Write(gofunc.ThreadOf(ctx), args.Data))
 }
 
 func (o *output) flush(ctx context.Context, _ struct{}) (none struct{}, err error) {
 	if o.permit.enter() {
 		defer o.permit.leave()
-		err = osError(o.lines.Flush(gofunc.ThreadOf(ctx)))
+		if pipe := o.pipe.Load(); pipe != nil {
+			err = pipe.Flush()
+		}
+		err = osError(errors.Join(err, o.lines.Flush(gofunc.ThreadOf(ctx))))
 	}
 	return none, err
 }
