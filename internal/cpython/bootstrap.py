@@ -11,8 +11,18 @@ def daemon_threads_allowed() -> bool:
     return sys._getframe(1).f_code.co_qualname != "_DummyThread.__init__"
 
 
+class BeforeSpawning:
+    """Finds no module, but sees when multiprocessing is about to start a new Python."""
+
+    @staticmethod
+    def find_spec(name: str, path: object = None, target: object = None) -> None:
+        if name == "multiprocessing.spawn":
+            sys.modules["pyhost"]._multiprocessing.guard()
+
+
 def bootstrap(sleep: object, switch_interval: float) -> None:
     vars(time)["sleep"] = sleep
+    sys.meta_path.insert(0, BeforeSpawning)
     vars(_thread)["daemon_threads_allowed"] = daemon_threads_allowed
     if threading := sys.modules.get("threading"):
         vars(threading)["_daemon_threads_allowed"] = daemon_threads_allowed
