@@ -26,6 +26,9 @@ import (
 //go:embed run.py
 var runSource string
 
+//go:embed runadapt.py
+var adaptSource string
+
 const (
 	usageError  exitStatus = 2
 	flushFailed exitStatus = 120 // as from Python
@@ -132,24 +135,50 @@ func (r *runner) stacks(ctx context.Context) string {
 	return snapshot.String()
 }
 
-// prepare loads run.py as a module, which leaves __main__ to the program.
 func (r *runner) prepare(ctx context.Context) error {
 	cfg := pyhost.InterpreterConfig{Placement: placements[r.in]}
-	if cfg.Placement == pyhost.Process {
+	switch cfg.Placement {
+	case pyhost.Process:
 		// As `pyhost worker` a child starts its threads as python does, with the stack size asked for.
 		cfg.Process.Worker, _ = os.Executable() // failing that, the default will do
+	case pyhost.Subinterpreter:
+		if err := r.vacateFaulthandler(ctx); err != nil {
+			return err
+		}
+	default:
 	}
 	r.all = make([]*pyhost.Interpreter, r.interpreters)
 	var group errgroup.Group
 	for i := range r.all {
 		group.Go(func() (err error) {
-			if r.all[i], err = r.rt.NewInterpreter(ctx, cfg); err == nil {
-				_, err = pyhost.Call[any](ctx, r.all[i], "pyhost:_source.install", "run", runSource)
+			if r.all[i], err = r.rt.NewInterpreter(ctx, cfg); err != nil {
+				return err
 			}
-			return err
+			return r.install(ctx, r.all[i])
 		})
 	}
 	return group.Wait()
+}
+
+// vacateFaulthandler takes out the file object that -X faulthandler left there, which a subinterpreter must not free.
+func (r *runner) vacateFaulthandler(ctx context.Context) error {
+	th, err := r.rt.Ensure(ctx)
+	if err != nil {
+		return err
+	}
+	const vacate = "if (f := __import__('sys').modules.get('faulthandler')) and f.is_enabled(): f.enable(2)"
+	return errors.Join(th.Exec(ctx, vacate), th.Release())
+}
+
+// install loads the sources as modules, which leaves __main__ to the program.
+func (r *runner) install(ctx context.Context, in *pyhost.Interpreter) error {
+	for name, source := range map[string]string{"run": runSource, "adapt": adaptSource} {
+		if _, err := pyhost.Call[any](ctx, in, "pyhost:_source.install", name, source); err != nil {
+			return err
+		}
+	}
+	_, err := pyhost.Call[any](ctx, in, "_pyhost_adapt:adapt", r.interpreters == 1)
+	return err
 }
 
 // execute runs the program to its very end: its threads and atexit callbacks too.
@@ -189,7 +218,7 @@ func (r *runner) runIn(ctx context.Context, in *pyhost.Interpreter) exitStatus {
 		args[i] = []byte(arg)
 	}
 	var status exitStatus
-	_, err := pyhost.Call[any](ctx, in, "_pyhost_run:prepare", r.kind, []byte(r.target), args, len(r.all) == 1)
+	_, err := pyhost.Call[any](ctx, in, "_pyhost_run:prepare", r.kind, []byte(r.target), args)
 	if err == nil {
 		status, err = pyhost.Call[exitStatus](ctx, in, "_pyhost_run:run")
 	}

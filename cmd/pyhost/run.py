@@ -1,7 +1,5 @@
 """Runs a program in __main__ as the python command would."""
 
-import _imp
-import _thread
 import atexit
 import io
 import os
@@ -14,7 +12,7 @@ if TYPE_CHECKING:
     from functools import partial
     from types import TracebackType
 
-    type Program = Callable[[], object]
+    Program = Callable[[], object]
 else:
     from _functools import partial  # functools would slow every start
 
@@ -24,17 +22,8 @@ INTERRUPTED = -2
 run: "Callable[[], int | None]"
 
 
-def prepare(kind: str, target: bytes, args: list[bytes], alone: bool) -> None:
+def prepare(kind: str, target: bytes, args: list[bytes]) -> None:
     global run
-    become_main_thread()
-    # Several interpreters keep pyhost's line buffering, so that lines stay whole.
-    if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
-        if alone:
-            sys.stdout.reconfigure(line_buffering=False)
-        else:
-            sys.stdout.reconfigure(line_buffering=True, write_through=False)
-    if alone and not _thread._is_main_interpreter():  # type: ignore[attr-defined]
-        lend_faulthandler()
     sys.argv[1:] = map(os.fsdecode, args)
     supervisor = supervise(partial(LOADERS[kind], target))
     next(supervisor)
@@ -106,46 +95,13 @@ def conclude(error: BaseException) -> int:
         return conclude(request)
     except BaseException as failure:
         failure.__traceback__ = without_our_frames(failure.__traceback__)
-        for title, each in ("Error in sys.excepthook", failure), ("\nOriginal exception was", error):
+        for title, each in (
+            ("Error in sys.excepthook", failure),
+            ("\nOriginal exception was", error),
+        ):
             print(f"{title}:", file=sys.stderr)
             sys.__excepthook__(type(each), each, each.__traceback__)
     return INTERRUPTED if isinstance(error, KeyboardInterrupt) else 1
-
-
-def become_main_thread() -> None:
-    """Make threading.main_thread() this thread, in a subinterpreter too."""
-    ident = _thread.get_ident()
-    # Threads that C starts are daemons, as this is no longer one of pyhost's.
-    answers = {"_get_main_thread_ident": lambda: ident, "daemon_threads_allowed": lambda: True}
-    vars(_thread).update(answers)
-    if threading := sys.modules.get("threading"):  # a .pth file may have imported it
-        vars(threading).update({"_" + name.lstrip("_"): f for name, f in answers.items()})
-        if threading.main_thread().ident != ident:
-            del threading._active[threading.main_thread().ident]
-            vars(threading)["_main_thread"] = threading._MainThread()
-
-
-def lend_faulthandler() -> None:
-    """Let the only subinterpreter have faulthandler, without which pytest does not start.
-
-    CPython refuses it because its state is the process's, and no one else uses that here.
-    """
-    override = vars(_imp)["_override_multi_interp_extensions_check"]
-    previous = override(-1)
-    try:
-        import faulthandler
-    finally:
-        override(previous)
-
-    @atexit.register
-    def give_back() -> None:  # that state must not point into an interpreter that has ended
-        faulthandler.cancel_dump_traceback_later()
-        faulthandler.disable()
-        for number in range(1, 65):
-            try:
-                faulthandler.unregister(number)
-            except RuntimeError, ValueError:  # it cannot have been registered
-                pass
 
 
 def start(argv0: str, path0: str) -> dict[str, object]:
@@ -201,7 +157,7 @@ def load_file(name: bytes) -> "Program":
     namespace.update(__file__=path, __cached__=None)
     if path.endswith(".pyc"):
         namespace["__loader__"] = loader = SourcelessFileLoader("__main__", path)
-        return partial(exec, loader.get_code("__main__"), namespace)
+        return partial(exec, loader.get_code("__main__"), namespace)  # type: ignore[arg-type]
     namespace["__loader__"] = SourceFileLoader("__main__", path)
     return partial(exec, compile(source, path, "exec"), namespace)
 

@@ -63,6 +63,7 @@ func TestRunMatchesPython(t *testing.T) {
 		require.NoError(t, os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o755))
 		require.NoError(t, os.WriteFile(filepath.Join(dir, name), []byte(source), 0o644))
 	}
+	require.NoError(t, command(t, dir, "python", "-c", "import py_compile; py_compile.compile('show.py', 'compiled.pyc')").Run())
 	const stdin = "print('from stdin')\n"
 	for name, words := range map[string][]string{
 		"file and arguments": {"show.py", "a b", "--timeout", "-c", "\xff"},
@@ -84,6 +85,11 @@ func TestRunMatchesPython(t *testing.T) {
 		"flags":              {"-OOB", "-Werror", "-X", "k=v", "-c", "import sys; print(sys.flags.optimize, sys.dont_write_bytecode, sys.warnoptions, sys._xoptions)"},
 		"isolated":           {"-Ic", "import sys; print(sys.flags.isolated, '' in sys.path)"},
 		"excepthook":         {"-c", "import sys; sys.excepthook = lambda *e: print(e[1]); raise OSError('hooked')"},
+		"failing excepthook": {"-c", "import sys; sys.excepthook = lambda *e: 1/0; raise OSError('first')"},
+		"exiting excepthook": {"-c", "import sys; sys.excepthook = lambda *e: sys.exit(9); raise OSError"},
+		"GeneratorExit":      {"-c", "raise GeneratorExit"},
+		"bytecode":           {"compiled.pyc"},
+		"faulthandler":       {"-X", "faulthandler", "-c", "import faulthandler as f; print(f.is_enabled()); f.enable(); f.disable()"},
 		"threads, then atexit": {"-c", `import atexit, threading, time
 atexit.register(print, 'atexit')
 print(threading.current_thread().name)
@@ -105,6 +111,14 @@ f = open('/dev/stderr', 'w'); f.write('kept')`},
 			}
 		})
 	}
+}
+
+func TestRunIsTheMainThreadEvenIfSiteImportedThreading(t *testing.T) {
+	dir := t.TempDir()
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "sitecustomize.py"), []byte("import threading"), 0o644))
+	cmd := command(t, "", "run", "-c", "import threading as t; print(t.enumerate() == [t.main_thread()] == [t.current_thread()])")
+	cmd.Env = append(cmd.Env, "PYTHONPATH="+dir)
+	assert.Equal(t, outcome{stdout: "True\n", status: "exit status 0"}, outcomeOf(t, cmd, ""))
 }
 
 func TestRunInSeveralInterpreters(t *testing.T) {

@@ -10,7 +10,7 @@ import (
 )
 
 // examplePackages are for the examples and the tests. pandas brings numpy.
-var examplePackages = []string{"jinja2", "pandas"}
+var examplePackages = []string{"jinja2", "pandas", "pytest"}
 
 func newSetupCommand() *cobra.Command {
 	var ifNeeded, examples bool
@@ -31,7 +31,7 @@ working installation and replaces a broken one.`,
 				return err
 			}
 			for _, name := range examplePackages {
-				if err := pyinstall.Package(cmd.Context(), name, cmd.ErrOrStderr()); err != nil {
+				if _, err := pyinstall.Package(cmd.Context(), name, cmd.ErrOrStderr()); err != nil {
 					return err
 				}
 			}
@@ -39,7 +39,7 @@ working installation and replaces a broken one.`,
 		},
 	}
 	cmd.Flags().BoolVar(&ifNeeded, "if-needed", false, "do nothing if a usable Python is already found")
-	cmd.Flags().BoolVar(&examples, "examples", false, "also install jinja2, numpy and pandas, for the examples, apart from any Python")
+	cmd.Flags().BoolVar(&examples, "examples", false, "also install jinja2, numpy, pandas and pytest, for the examples and tests, apart from any Python")
 	return cmd
 }
 

@@ -6,19 +6,26 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/pyhost/pyhost/internal/pyfind"
 )
 
-// Package makes packages/name, beside [pyfind.InstallDir], a directory from which
-// any Python 3.14 can import name. It changes no Python, and keeps a finished
-// installation. Like [Install], any goroutines and processes may call it at once.
-func Package(ctx context.Context, name string, log io.Writer) error {
+// Package returns a directory from which any Python 3.14 can import a package,
+// given as name or name==version. That is packages/requirement, beside
+// [pyfind.InstallDir]. It changes no Python, and keeps a finished installation.
+// Like [Install], any goroutines and processes may call it at once.
+func Package(ctx context.Context, requirement string, log io.Writer) (string, error) {
 	prefix, err := pyfind.InstallDir()
 	if err != nil {
-		return err
+		return "", err
 	}
-	link := filepath.Join(filepath.Dir(prefix), "packages", name)
+	link := filepath.Join(filepath.Dir(prefix), "packages", requirement)
+	return link, installPackage(ctx, link, requirement, log)
+}
+
+func installPackage(ctx context.Context, link, requirement string, log io.Writer) error {
+	name, _, _ := strings.Cut(requirement, "==")
 	held, err := acquire(ctx, link+".lock", log)
 	if err != nil {
 		return err
@@ -33,13 +40,13 @@ func Package(ctx context.Context, name string, log io.Writer) error {
 	}
 	t, err := findTool()
 	if err != nil {
-		return fmt.Errorf("installing %s needs micromamba, mamba, conda or uv on PATH; or run: pip install --target %q %s", name, link, name)
+		return fmt.Errorf("installing %s needs micromamba, mamba, conda or uv on PATH; or run: pip install --target %q %s", name, link, requirement)
 	}
 	store, err := emptyStore(link)
 	if err != nil {
 		return err
 	}
-	args, site := t.packages(store, python.Executable, name)
+	args, site := t.packages(store, python.Executable, requirement)
 	if err = t.run(ctx, store, args, held, log); err == nil {
 		_, err = os.Stat(filepath.Join(site, name))
 	}

@@ -40,5 +40,7 @@ traceback.print_stack()
 print(sys._getframe().f_back)
 print(doctest.testmod())
 
-result = unittest.main(exit=False, testRunner=unittest.TextTestRunner(open("/dev/null", "w"))).result
+result = unittest.main(
+    exit=False, testRunner=unittest.TextTestRunner(open("/dev/null", "w"))
+).result
 print(result, result.failures[0][1])
