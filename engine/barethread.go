@@ -151,11 +151,12 @@ func (t *BareThread) Emit(kind TraceKind, arg any) error {
 		if fn == nil || !receives[slot] || t.tracing {
 			continue
 		}
-		t.tracing = true
 		err := t.breaker.Lend(func(entry any) error {
+			t.tracing = true
+			defer func() { t.tracing = false }() // a worker outlives runtime.Goexit
 			return fn(entry, TraceEvent{Kind: kind, Frame: top.value.Frame, Detail: bareDetail{t, arg}})
 		})
-		if t.tracing = false; err != nil {
+		if err != nil {
 			t.tracers[slot] = ownTracer{set: true, over: t.in.tracers[slot]}
 			return err
 		}

@@ -118,9 +118,6 @@ func (t *Thread) runPass(interrupted context.Context, q *Queue, pass *messages.P
 		e.revoke()
 		t.stack.active = active
 		t.stopWatch()
-		if _, awaited := call.(Awaited); !returned && !awaited {
-			q.Report(errUnwound)
-		}
 		var over messages.PassOver
 		if interrupted != nil {
 			over.Interrupted = max(time.Since(start), 1)
@@ -133,6 +130,11 @@ func (t *Thread) runPass(interrupted context.Context, q *Queue, pass *messages.P
 		t.regainGIL()
 		t.breaker.work, t.life, t.inPass, t.nested = outer, outerLife, false, false
 		t.breaker.rung.Store(true) // a ring for the interrupted work may have been spent on the pass
+	}()
+	defer func() { // apart, because the handler may call runtime.Goexit too
+		if _, awaited := call.(Awaited); !returned && !awaited {
+			q.Report(errUnwound)
+		}
 	}()
 
 	handle, depth := q.Handle(e), t.depth.Load()

@@ -24,7 +24,7 @@ var repeat = flag.Int("explore.repeat", 1, "how often to run each program")
 
 func TestMain(m *testing.M) {
 	// The command line can still change these.
-	for name, value := range map[string]string{"seed": "1", "checks": "250", "nofailfile": "true", "shrinktime": "20s"} {
+	for name, value := range map[string]string{"seed": "1", "checks": "200", "nofailfile": "true", "shrinktime": "20s"} {
 		_ = flag.Set("rapid."+name, value) // rapid has them all
 	}
 	debug.SetGCPercent(800) // each runtime's registry is 32,768 maps

@@ -51,7 +51,7 @@ func (w *world) hold(t *turn, in *interpreter, pause func(context.Context) (func
 func (w *world) checkNotPaused(in *spyInterpreter) {
 	paused := read(w, func() bool {
 		return slices.ContainsFunc(w.pauses.held, func(p *heldPause) bool {
-			return p.in == nil || (p.in.spy.gil == in.gil && !(p.in.lease && p.in.closing.Load()))
+			return p.in == nil || (p.in.spy.gil == in.gil && (!p.in.lease || !p.in.closing.Load()))
 		})
 	})
 	w.expect(!paused || in.gil.owner.troubled.Load() || w.ending.Load(), "pause: code ran in interpreter %d", in.ID())

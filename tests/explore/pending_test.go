@@ -81,6 +81,8 @@ func (q *queue) onError(err error) {
 		q.reach("pending call reported")
 		q.reportedNotRun.Add(1)
 		q.explain(context.Background(), "a pending call", err, q.in.troubled())
+	} else if !q.native && q.layout%4 == 3 { // as a handler that calls t.Fatal does
+		q.goexit()
 	}
 }
 

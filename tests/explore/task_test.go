@@ -125,9 +125,9 @@ func (r *running) stick(action) error {
 	return r.block(tooLong)
 }
 
-func (r *running) goexit() {
-	r.reach("Goexit")
-	r.exited.Store(true)
+func (w *world) goexit() {
+	w.reach("Goexit")
+	w.exited.Store(true)
 	runtime.Goexit()
 }
 
