@@ -101,6 +101,9 @@ func (p *pool) Receive(ctx actor.Context) {
 	p.settle(ctx)
 }
 
+// ChildFailed implements actors.Parent.
+func (p *pool) ChildFailed(_ actor.Context, cause error) { p.self.Send(messages.Failed{Cause: cause}) }
+
 // settle brings the members in line with the state, whatever has changed.
 func (p *pool) settle(ctx actor.Context) {
 	now := time.Now()
@@ -129,9 +132,7 @@ func (p *pool) reload(msg messages.Reload) error {
 	p.recipe, p.steps = msg.Recipe, nil
 	p.forgive()
 	for _, client := range msg.Clients {
-		if m := p.enrol(client, msg.Recipe); m != nil {
-			p.spares = append(p.spares, m)
-		}
+		p.enrol(client, msg.Recipe, nil)
 	}
 	return nil
 }
