@@ -58,6 +58,16 @@ type Freezer interface {
 	Freeze(life context.Context) (thaw func())
 }
 
+// Parallel is an Interpreter whose attached threads may run at the same time.
+type Parallel interface {
+	// Unlocked reports whether they do at present. Any goroutine may call it.
+	Unlocked() bool
+	// StopOthers returns once no other thread runs. It is for an attached thread.
+	StopOthers() (resume func())
+	// Tidy finishes what the release of handles has left to the attached thread.
+	Tidy()
+}
+
 // FlushFailure is RunExitHooks's error for why flushing failed, if it did. Any goroutine may call it.
 func FlushFailure(interpreter int64, why string) error {
 	if why == "" {

@@ -24,7 +24,7 @@ func TestVenvAppliesInEveryInterpreter(t *testing.T) {
 	venv := filepath.Join(t.TempDir(), "mon venv é")
 	out, err := exec.CommandContext(t.Context(), python.Executable, "-m", "venv", "--without-pip", venv).CombinedOutput()
 	require.NoError(t, err, "%s", out)
-	require.NoError(t, os.WriteFile(filepath.Join(venv, "lib/python3.14/site-packages/installed.py"), nil, 0o644))
+	require.NoError(t, os.WriteFile(filepath.Join(venv, "lib", python.Name(), "site-packages/installed.py"), nil, 0o644))
 
 	for _, cfg := range []pyhost.Config{{Python: venv}, {}} {
 		t.Run(filepath.Base(cfg.Python), func(t *testing.T) {

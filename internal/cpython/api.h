@@ -31,6 +31,7 @@ typedef struct pyhost_buffer Py_buffer;
 typedef struct pyhost_type_slot PyType_Slot;
 typedef struct pyhost_type_spec PyType_Spec;
 typedef struct PyModuleDef PyModuleDef;
+typedef struct PyMutex PyMutex;
 #endif
 
 struct pyhost_status {
@@ -129,17 +130,18 @@ enum {
 	PYHOST_BYTES_SUBCLASS = 1 << 27,
 	PYHOST_UNICODE_SUBCLASS = 1 << 28,
 	PYHOST_DICT_SUBCLASS = 1 << 29,
-	// What the macros Py_TYPE, Py_SIZE, PyFloat_AS_DOUBLE and Py*_GET_ITEM read.
-	PYHOST_TYPE_OFFSET = 8,
-	PYHOST_LENGTH_OFFSET = 16,
-	PYHOST_FLOAT_OFFSET = 16,
-	PYHOST_LIST_ITEMS_OFFSET = 24,
-	PYHOST_TUPLE_ITEMS_OFFSET = 32,
+	// What the macros Py_TYPE, Py_SIZE, PyFloat_AS_DOUBLE and Py*_GET_ITEM read, counted
+	// from the end of an object's head, which is longer in the free-threaded build.
+	PYHOST_TYPE_OFFSET = -8,
+	PYHOST_LENGTH_OFFSET = 0,
+	PYHOST_FLOAT_OFFSET = 0,
+	PYHOST_LIST_ITEMS_OFFSET = 8,
+	PYHOST_TUPLE_ITEMS_OFFSET = 16,
 	// What PyUnicode_IS_COMPACT_ASCII and PyUnicode_DATA read.
-	PYHOST_STR_STATE_OFFSET = 32,
+	PYHOST_STR_STATE_OFFSET = 16,
+	PYHOST_ASCII_OFFSET = 24,
 	PYHOST_COMPACT_ASCII = 0x60,
-	PYHOST_ASCII_OFFSET = 40,
-	PYHOST_OBJECT_SIZE = 16,
+	PYHOST_COMPACT_ASCII_FREE_THREADED = 0x1800,
 	PYHOST_BF_GETBUFFER = 1,
 	PYHOST_BF_RELEASEBUFFER = 2,
 	PYHOST_BUF_CONTIGUOUS_FORMAT = 0x3c,
@@ -202,6 +204,14 @@ enum {
 	X(int, PyErr_SetInterruptEx, (int number), (number)) \
 	X(PyObject *, PyNumber_Index, (PyObject *o), (o)) \
 	X(int, PyObject_AsFileDescriptor, (PyObject *o), (o)) \
+	X(void, PyMutex_Lock, (PyMutex *m), (m)) \
+	X(void, PyMutex_Unlock, (PyMutex *m), (m)) \
+	X(void, _PyEval_StopTheWorld, (PyInterpreterState *i), (i)) \
+	X(void, _PyEval_StartTheWorld, (PyInterpreterState *i), (i)) \
+	X(int, _Py_HandlePending, (PyThreadState *t), (t)) \
+	X(void, PyErr_WriteUnraisable, (PyObject *o), (o)) \
+	X(PyObject *, PyList_AsTuple, (PyObject *o), (o)) \
+	X(PyObject *, PyBytes_FromObject, (PyObject *o), (o)) \
 	X(PyObject *, PyModule_New, (const char *n), (n)) \
 	X(PyObject *, PyModule_GetDict, (PyObject *m), (m)) \
 	X(int, Py_IsInitialized, (void), ()) \

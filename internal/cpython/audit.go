@@ -83,7 +83,7 @@ func (l *listeners) drop(interpreter int64) {
 func pyhostAudit(interpreter C.int64_t, name *C.char, args *C.PyObject) C.int {
 	crossings.Add(1)
 	e, event := live.Load(), C.GoString(name)
-	if in := currentInterpreter(); e == nil || (in != nil && in.takeOwnCompile(event)) {
+	if e == nil || takeOwnCompile(event) {
 		return 0
 	}
 	start := e.startupHere()
@@ -114,10 +114,8 @@ func pyhostAudit(interpreter C.int64_t, name *C.char, args *C.PyObject) C.int {
 
 // takeOwnCompile reports whether event is pyhost compiling its own source. A
 // hook that vetoed that would keep the interpreter from reporting errors or closing.
-func (in *interpreter) takeOwnCompile(event string) bool {
-	own := in.compilingOwn && (event == "compile" || event == "marshal.dumps" || event == "marshal.loads")
-	in.compilingOwn = false
-	return own
+func takeOwnCompile(event string) bool {
+	return (event == "compile" || event == "marshal.dumps" || event == "marshal.loads") && C.pyhost_swap_compiling_own(0) != 0
 }
 
 // audit raises an event that CPython's own way of doing a thing would have raised.

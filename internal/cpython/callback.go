@@ -25,7 +25,7 @@ func (e *cpython) lend(fn engine.Callback) error {
 		return e.host.Seal(fn)
 	case t == nil:
 		t = in.newThread(state)
-		t.foreign, t.stale = true, false
+		t.foreign = true
 		defer t.adopt()()
 		defer func() {
 			if in.stopping.Err() != nil { // converting the arguments may have swallowed it

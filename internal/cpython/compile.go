@@ -25,8 +25,8 @@ func (in *interpreter) compileSource(source, file, mode string) *C.PyObject {
 
 // compileOwn compiles each of pyhost's files once for all of a runtime's interpreters.
 func (in *interpreter) compileOwn(source, file, mode string) *C.PyObject {
-	defer func() { in.compilingOwn = false }()
-	in.compilingOwn = true
+	defer C.pyhost_swap_compiling_own(0)
+	C.pyhost_swap_compiling_own(1)
 	if found, ok := in.engine.compiled.Load(file); ok {
 		data := found.([]byte)
 		return C.py_PyMarshal_ReadObjectFromString(chars(data), C.Py_ssize_t(len(data)))
@@ -35,7 +35,7 @@ func (in *interpreter) compileOwn(source, file, mode string) *C.PyObject {
 	if code == nil {
 		return nil
 	}
-	in.compilingOwn = true
+	C.pyhost_swap_compiling_own(1)
 	marshalled := C.py_PyMarshal_WriteObjectToString(code, C.PYHOST_MARSHAL_VERSION)
 	defer decref(marshalled)
 	var data *C.char

@@ -28,7 +28,7 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 func TestDeclarationsMatchTheRealHeaders(t *testing.T) {
 	python, err := pyfind.Find(t.Context(), "")
 	require.NoError(t, err)
-	headers := filepath.Join(python.BasePrefix, "include", "python"+pyfind.Series)
+	headers := filepath.Join(python.BasePrefix, "include", python.Name())
 	out, err := exec.CommandContext(t.Context(), "cc", "-fsyntax-only", "-I.", "-I"+headers,
 		fmt.Sprint("-DGO_MAX_DEPTH=", codec.MaxDepth), fmt.Sprint("-DGO_MAX_SIZE=", codec.MaxSize),
 		fmt.Sprint("-DGO_MAX_NAMES=", codec.MaxNames), fmt.Sprint("-DGO_MAX_DYNAMIC_NAMES=", codec.MaxDynamicNames),

@@ -93,6 +93,11 @@ func (t *thread) Relay() { t.in.deliver(t.in.takeRung(false), nil) }
 // deliver leaves a cancellation for each rung thread that has one due, except
 // self. It reports whether self is to answer its bell.
 func (in *interpreter) deliver(rung map[*thread]struct{}, self *thread) (selfRung bool) {
+	_, selfOnly := rung[self]
+	stopping := in.stopping.Err() != nil
+	if stopping || len(rung) > 1 || (len(rung) == 1 && !selfOnly) {
+		defer in.StopOthers()()
+	}
 	for t := range rung {
 		t.relayed = t.relayed || t.inPoll
 		switch {
@@ -104,7 +109,7 @@ func (in *interpreter) deliver(rung map[*thread]struct{}, self *thread) (selfRun
 			t.leaveCancellation()
 		}
 	}
-	if in.stopping.Err() != nil {
+	if stopping {
 		in.signalOwnThreads()
 	}
 	return selfRung

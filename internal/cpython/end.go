@@ -20,7 +20,7 @@ const (
 	daemonGrace = 500 * time.Millisecond
 	// parksDaemons is a version known to end a subinterpreter that still has
 	// threads. Early releases of 3.14 abort the process.
-	parksDaemons = 0x030e0800
+	parksDaemons = 0x030e0300
 )
 
 func (t *thread) RunExitHooks() error {
@@ -53,7 +53,7 @@ func (in *interpreter) ownThreads() (ids []C.ulong) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	for s := C.py_PyInterpreterState_ThreadHead(in.state); s != nil && in.creating == 0; s = C.py_PyThreadState_Next(s) {
-		if t := in.threads[s]; (t == nil || t.foreign) && C.pyhost_thread_id(s) != in.loopThread {
+		if t := in.threads[s]; (t == nil || t.foreign) && uint64(C.pyhost_thread_id(s)) != in.loopThread.Load() {
 			ids = append(ids, C.pyhost_thread_id(s))
 		}
 	}
@@ -73,13 +73,15 @@ func (in *interpreter) signalOwnThreads() int {
 // names those that are blocked where SystemExit cannot reach them.
 func (in *interpreter) stopDaemons() (alone bool, err error) {
 	if in.engine.cfg.Dedicated && (in.id == 0 || version() >= parksDaemons) {
+		defer in.StopOthers()()
 		return len(in.ownThreads()) == 0, nil // the python command parks them too
 	}
 	in.stop()
 	deadline := time.Now().Add(daemonGrace)
 	for pause := time.Millisecond; ; pause *= 2 {
+		resume := in.StopOthers()
 		left := in.signalOwnThreads()
-		if left == 0 {
+		if resume(); left == 0 {
 			return true, nil
 		}
 		if time.Now().After(deadline) {
@@ -95,11 +97,11 @@ func (t *thread) End() error {
 	if in.cell.request != nil { // an exit hook may have started the loop again
 		in.callExit("stop_event_loop")
 	}
-	in.loopThread = 0
+	in.loopThread.Store(0)
 	alone, left := in.stopDaemons()
 	if left != nil && in.id != 0 && version() < parksDaemons {
 		t.Detach()
-		return breakProcess(fmt.Errorf("%w; before Python 3.14.8 such an interpreter cannot be ended", left))
+		return breakProcess(fmt.Errorf("%w; before Python 3.14.3 such an interpreter cannot be ended", left))
 	}
 	if !alone {
 		C.pyhost_pause_before_free(in.state)
@@ -108,21 +110,11 @@ func (t *thread) End() error {
 		in.engine.signals.dropPythonHandlers()
 	}
 	in.open.Store(false)
-	// One reference that outlives the interpreter keeps its whole heap alive.
-	in.closeValues(alone)
-	if alone {
+	if in.Close(); alone || !freeThreaded() { // or a daemon thread may be using any of them
+		in.dropReferences(alone)
+	}
+	if alone { // or a daemon thread may yet look at these
 		defer in.closeViews()
-	}
-	for _, n := range in.names {
-		n.free()
-	}
-	in.forgetCodes()
-	decref(in.globals, in.compile, in.describer, in.cancelled, in.insistent, in.goError)
-	decref(in.shared[:]...)
-	request := in.cell.request
-	in.cell.request = nil
-	decref(request)
-	if alone { // or a daemon thread may yet look at it
 		defer C.free(unsafe.Pointer(in.cell))
 	}
 	defer dropCapsules(in.engine, in.id)
@@ -138,4 +130,18 @@ func (t *thread) End() error {
 		return fmt.Errorf("pyhost: CPython was not finalized: %w", err)
 	}
 	return errors.Join(left, in.engine.finalize())
+}
+
+// dropReferences is thorough, because one that outlives the interpreter keeps its whole heap alive.
+func (in *interpreter) dropReferences(alone bool) {
+	in.closeValues(alone)
+	for _, n := range in.names {
+		n.free()
+	}
+	in.forgetCodes()
+	decref(in.globals, in.compile, in.describer, in.cancelled, in.insistent, in.goError)
+	decref(in.shared[:]...)
+	request := in.cell.request
+	in.cell.request = nil
+	decref(request)
 }

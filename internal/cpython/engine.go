@@ -103,7 +103,9 @@ func load(library string) (err error) {
 	if v := version(); v>>16 != 0x030e {
 		return fmt.Errorf("it is Python %d.%d, not %s", v>>24, v>>16&0xff, pyfind.Series)
 	}
-	process.runtime, err = locate()
+	if process.runtime, err = locate(); err == nil {
+		setABI(process.runtime.Offsets)
+	}
 	return err
 }
 

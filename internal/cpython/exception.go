@@ -6,6 +6,7 @@ import "C"
 import (
 	_ "embed"
 	"errors"
+	"maps"
 	"strconv"
 	"strings"
 	"unsafe"
@@ -27,12 +28,30 @@ type sources struct {
 	unsent      map[string][]byte
 }
 
-// add returns a file name for text, and whether it keeps the text.
-func (s *sources) add(mode, text string) (file string, kept bool) {
+func (in *interpreter) unsentSources() map[string][]byte {
+	in.caches.Lock()
+	defer in.caches.Unlock()
+	return maps.Clone(in.sources.unsent)
+}
+
+// noteSent comes only once Python has them, since another thread may need them meanwhile.
+func (in *interpreter) noteSent(sent map[string][]byte) {
+	in.caches.Lock()
+	defer in.caches.Unlock()
+	for file := range sent {
+		delete(in.sources.unsent, file)
+	}
+}
+
+// addSource returns a file name for text, and whether it keeps the text.
+func (in *interpreter) addSource(mode, text string) (file string, kept bool) {
 	const overhead = 256
+	defines := strings.Contains(text, "def") || strings.Contains(text, "lambda")
+	in.caches.Lock()
+	defer in.caches.Unlock()
+	s := &in.sources
 	s.count++
 	file = "<" + mode + "-" + strconv.Itoa(s.count) + ">"
-	defines := strings.Contains(text, "def") || strings.Contains(text, "lambda")
 	if !defines || s.size+len(text)+overhead > maxSourceKept {
 		return file, false
 	}
@@ -46,15 +65,25 @@ func (s *sources) add(mode, text string) (file string, kept bool) {
 
 // loadDescriber returns a borrowed reference.
 func (in *interpreter) loadDescriber() *C.PyObject {
-	if in.describer == nil {
-		if loaded := in.loadModule("describe.py", describeSource); in.describer == nil {
-			in.describer = loaded
-		} else { // another thread got there while this one was preempted
-			decref(loaded)
-			C.py_PyErr_Clear()
-		}
+	return in.once(&in.describer, func() *C.PyObject { return in.loadModule("describe.py", describeSource) })
+}
+
+// once returns what is in place, which create fills if it is empty.
+func (in *interpreter) once(place **C.PyObject, create func() *C.PyObject) *C.PyObject {
+	in.caches.Lock()
+	o := *place
+	in.caches.Unlock()
+	if o != nil {
+		return o
 	}
-	return in.describer
+	o = create()
+	in.caches.Lock()
+	if *place == nil {
+		*place, o = o, nil
+	}
+	defer decref(o) // if another thread got there first
+	defer in.caches.Unlock()
+	return *place
 }
 
 // takeError clears the exception and returns it. passing is source text for
@@ -72,11 +101,11 @@ func (in *interpreter) describe(exception *C.PyObject, passing map[string][]byte
 	state := C.py_PyThreadState_Get()
 	C.py_PyThreadState_EnterTracing(state) // this is not the user's code
 	defer C.py_PyThreadState_LeaveTracing(state)
-	describer, unsent := in.loadDescriber(), in.sources.unsent
-	in.sources.unsent = nil
 	if exception != nil {
-		if both := callIn(describer, "describe", C.py_Py_NewRef(exception), unsent, passing); both != nil {
+		unsent := in.unsentSources()
+		if both := callIn(in.loadDescriber(), "describe", C.py_Py_NewRef(exception), unsent, passing); both != nil {
 			defer decref(both)
+			in.noteSent(unsent)
 			if data, ok := flatten(C.py_Py_NewRef(C.py_PyTuple_GetItem(both, 0)), nil); ok {
 				raised, chain := &engine.Raised{Description: data}, C.py_PyTuple_GetItem(both, 1)
 				for i := range C.py_PyList_Size(chain) {

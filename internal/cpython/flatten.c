@@ -1,5 +1,6 @@
 // Writes Python objects into a buffer. Python code may run for any but the
 // plainest, so a container is held while it is walked, and its size is checked.
+// Without a GIL another thread may change it at any moment, so a copy is walked.
 #include "writer.h"
 
 static int flatten_other(writer *w, PyObject *o, uint32_t shape);
@@ -13,8 +14,8 @@ static int put_text(writer *w, char tag, PyObject *o) {
 }
 
 INLINE int put_str(writer *w, PyObject *o) {
-	if ((((char *)o)[PYHOST_STR_STATE_OFFSET] & PYHOST_COMPACT_ASCII) != PYHOST_COMPACT_ASCII) return put_text(w, 's', o);
-	return put_body(w, 's', (char *)o + PYHOST_ASCII_OFFSET, pyhost_length(o), o);
+	if (~*(uint16_t *)pyhost_field(o, PYHOST_STR_STATE_OFFSET) & pyhost_abi.compact_ascii) return put_text(w, 's', o);
+	return put_body(w, 's', pyhost_field(o, PYHOST_ASCII_OFFSET), pyhost_length(o), o);
 }
 
 static int put_bytes(writer *w, char tag, PyObject *o) {
@@ -37,7 +38,7 @@ INLINE int put_int(writer *w, PyObject *o) {
 
 INLINE int put_float(writer *w, PyObject *o) {
 	uint64_t bits;
-	memcpy(&bits, (char *)o + PYHOST_FLOAT_OFFSET, sizeof bits);
+	memcpy(&bits, pyhost_field(o, PYHOST_FLOAT_OFFSET), sizeof bits);
 	return put(w, 'f', bits);
 }
 
@@ -71,7 +72,14 @@ static int put_sequence(writer *w, char tag, PyObject *o, int list, uint32_t sha
 	return 0;
 }
 
-static int put_dict(writer *w, PyObject *o, uint32_t shape) {
+static int put_list(writer *w, PyObject *o, uint32_t shape) {
+	if (!pyhost_abi.free_threaded) return put_sequence(w, '[', o, 1, shape);
+	PyObject *copy = py_PyList_AsTuple(o);
+	int status = copy ? put_sequence(w, '[', copy, 0, shape) : -1;
+	return py_Py_DecRef(copy), status;
+}
+
+static int put_pairs(writer *w, PyObject *o, uint32_t shape) {
 	PyObject *key, *value;
 	Py_ssize_t n = py_PyDict_Size(o), at = 0;
 	int status = put(w, '{', n);
@@ -86,6 +94,18 @@ static int put_dict(writer *w, PyObject *o, uint32_t shape) {
 		py_Py_DecRef(key), py_Py_DecRef(value);
 	}
 	return status == 0 && py_PyDict_Size(o) != n ? changed_size() : status;
+}
+
+static int put_dict(writer *w, PyObject *o, uint32_t shape) {
+	if (!pyhost_abi.free_threaded) return put_pairs(w, o, shape);
+	PyObject *copy = py_PyDict_Copy(o);
+	int status = copy ? put_pairs(w, copy, shape) : -1;
+	return py_Py_DecRef(copy), status;
+}
+
+static int put_bytearray(writer *w, PyObject *o) {
+	if (pyhost_abi.free_threaded) return put_stolen(w, put_bytes, 'b', py_PyBytes_FromObject(o));
+	return put_body(w, 'b', py_PyByteArray_AsString(o), py_PyByteArray_Size(o), NULL);
 }
 
 // A named tuple's values are its items, whatever its attributes say.
@@ -137,12 +157,12 @@ static int put_object(writer *w, PyObject *o, uint32_t shape) {
 	if (type == pyhost_api.PyDict_Type) return put_dict(w, o, shape);
 	if (type == pyhost_api.PyTuple_Type) return put_sequence(w, '(', o, 0, shape);
 	unsigned long flags = py_PyType_GetFlags(type);
-	if (flags & PYHOST_LIST_SUBCLASS) return put_sequence(w, '[', o, 1, shape);
+	if (flags & PYHOST_LIST_SUBCLASS) return put_list(w, o, shape);
 	if (flags & PYHOST_LONG_SUBCLASS) return put_int(w, o);
 	if (flags & PYHOST_UNICODE_SUBCLASS) return put_text(w, 's', o);
 	if (flags & PYHOST_BYTES_SUBCLASS) return put_bytes(w, 'b', o);
 	if (py_PyType_IsSubtype(type, pyhost_api.PyFloat_Type)) return put_float(w, o);
-	if (py_PyType_IsSubtype(type, pyhost_api.PyByteArray_Type)) return put_body(w, 'b', py_PyByteArray_AsString(o), py_PyByteArray_Size(o), NULL);
+	if (py_PyType_IsSubtype(type, pyhost_api.PyByteArray_Type)) return put_bytearray(w, o);
 	int frozen = py_PyType_IsSubtype(type, pyhost_api.PyFrozenSet_Type), status;
 	if (frozen || py_PyType_IsSubtype(type, pyhost_api.PySet_Type)) {
 		PyObject *items = py_PySequence_List(o);

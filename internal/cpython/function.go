@@ -107,10 +107,10 @@ type outcome struct {
 // thread returns nil if there is none to lend.
 func (f *function) thread(state *C.PyThreadState) *thread {
 	t := f.caller.Load()
-	if t == nil || t.state != state || t.forgotten.Load() {
+	if t == nil || t.registered.Load() != state {
 		if t = f.in.threadOf(state); t == nil {
 			t = f.in.newThread(state)
-			t.foreign, t.stale = true, false
+			t.foreign = true
 		} else {
 			f.caller.Store(t)
 		}

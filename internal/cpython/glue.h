@@ -115,6 +115,7 @@ static inline void pyhost_copy(char *to, uintptr_t from, size_t n) { memcpy(to, 
 int pyhost_find_gilstate_key(void);
 uint64_t pyhost_os_thread(void);
 int pyhost_on_go_thread(void);
+int pyhost_swap_compiling_own(int now);
 int pyhost_on_python_thread(void);
 unsigned long pyhost_thread_id(PyThreadState *t);
 void pyhost_attach(uintptr_t t);

@@ -8,7 +8,7 @@ uint64_t pyhost_new_handle(void) {
 }
 
 int pyhost_set_handle(pyhost_values *v, uint64_t id, PyObject *o) {
-	if (!v->handles && !(v->handles = py_PyDict_New())) return -1;
+	if (!v->handles && !pyhost_set_once(&v->handles, py_PyDict_New())) return -1;
 	PyObject *key = py_PyLong_FromLongLong(id);
 	int status = key ? py_PyDict_SetItem(v->handles, key, o) : -1;
 	py_Py_DecRef(key);

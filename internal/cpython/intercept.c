@@ -15,7 +15,7 @@ static struct {
 // The fields of a lock, an RLock and a SimpleQueue are in no header. A wrong guess
 // costs time, or leaves a wait uncut.
 static int wanted(int filter, PyObject *self) {
-	uintptr_t *fields = (uintptr_t *)((char *)self + PYHOST_OBJECT_SIZE);
+	uintptr_t *fields = pyhost_field(self, 0);
 	if (filter == PYHOST_WHEN_LOCKED && !(fields[0] & 1)) return 0;
 	if (filter == PYHOST_WHEN_ANOTHERS && (!(fields[0] & 1) || fields[1] == (uintptr_t)pthread_self())) return 0;
 	if (filter == PYHOST_WHEN_EMPTY && fields[5] != 0) return 0;
@@ -53,8 +53,8 @@ EACH_SLOT(DEFINE)
 static any_method *const entries[PYHOST_SLOTS] = {EACH_SLOT(NAME)};
 
 static struct pyhost_module_def *definition(PyObject *module) {
-	char *def = (char *)py_PyModule_GetDef(module);
-	return def ? (void *)(def + PYHOST_OBJECT_SIZE) : (py_PyErr_Clear(), NULL);
+	PyModuleDef *def = py_PyModule_GetDef(module);
+	return def ? pyhost_field(def, 0) : (py_PyErr_Clear(), NULL);
 }
 
 // It does nothing where this system has no such function, or for the second time.

@@ -29,19 +29,22 @@ type interpreter struct {
 	open atomic.Bool
 	cell *C.pyhost_cell
 
-	// The GIL guards these.
-	compilingOwn bool
 	// loopThread is the event loop's, which is ended in good order if it can be.
-	loopThread C.ulong
-	tracing
+	loopThread atomic.Uint64
+
+	// These do not change while it is open.
 	goError   *C.PyObject
 	globals   *C.PyObject
 	compile   *C.PyObject
 	cancelled *C.PyObject
 	insistent *C.PyObject
+	values    *C.pyhost_values
+
+	// caches does for these what a GIL would. No Python code runs under it.
+	caches sync.Mutex
+	tracing
 	describer *C.PyObject // globals of describe.py, loaded on first use
 	names     map[string]name
-	values    *C.pyhost_values
 	sources   sources
 
 	// mu is never held while waiting for the GIL.
@@ -83,7 +86,7 @@ func (e *cpython) adopt(b engine.Breaker, ownsGIL bool) (engine.Thread, error) {
 	in.openValues()
 	interpreters.Store(state, in)
 	t := in.newThread(C.py_PyThreadState_Get())
-	t.breaker, t.stale, in.first = b, false, t
+	t.breaker, in.first = b, t
 	in.register(t)
 	if in.open.Store(in.prepare() && (in.id == 0 || in.bootstrap(ownsGIL))); !in.open.Load() {
 		err := fmt.Errorf("pyhost: preparing an interpreter: Python raised %s", takeExceptionType())
@@ -121,18 +124,23 @@ func (in *interpreter) bootstrap(ownsGIL bool) bool {
 func (in *interpreter) ID() int64 { return in.id }
 
 func (in *interpreter) NewThread(b engine.Breaker) (engine.Thread, error) {
-	// Not under the lock: with tracemalloc on, allocating waits for the GIL.
-	in.countCreating(1)
-	defer in.countCreating(-1)
 	in.engine.OSThread() // which marks the thread as Go's
-	state := C.py_PyThreadState_New(in.state)
-	if state == nil {
+	t := in.newThread(nil)
+	if t.breaker = b; !t.makeState() {
 		return nil, errNoMemory
 	}
-	t := in.newThread(state)
-	t.breaker = b
-	in.register(t)
+	t.id = C.pyhost_thread_id(t.state)
 	return t, nil
+}
+
+func (t *thread) makeState() bool {
+	// Not under the lock: with tracemalloc on, allocating waits for the GIL.
+	t.in.countCreating(1)
+	defer t.in.countCreating(-1)
+	if t.state, t.stale = C.py_PyThreadState_New(t.in.state), true; t.state != nil {
+		t.in.register(t)
+	}
+	return t.state != nil
 }
 
 func (in *interpreter) countCreating(n int) {
@@ -145,13 +153,18 @@ func (in *interpreter) countCreating(n int) {
 }
 
 func (in *interpreter) newThread(state *C.PyThreadState) *thread {
-	return &thread{in: in, state: state, id: C.pyhost_thread_id(state), wake: make(chan struct{}, 1), stale: true}
+	t := &thread{in: in, state: state, wake: make(chan struct{}, 1)}
+	if state != nil {
+		t.id = C.pyhost_thread_id(state)
+	}
+	return t
 }
 
 func (in *interpreter) register(t *thread) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	in.threads[t.state] = t
+	t.registered.Store(t.state)
 }
 
 // current returns nil on a thread that Python started, outside its callbacks.

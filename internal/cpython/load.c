@@ -4,6 +4,7 @@
 #include "glue.h"
 
 struct pyhost_api pyhost_api;
+struct pyhost_abi pyhost_abi;
 
 char *pyhost_load(const char *path) {
 	// Extension modules find the API in the global scope.

@@ -22,8 +22,7 @@ static int make_room(pyhost_values *v) {
 	return 1;
 }
 
-// Returns a new reference.
-PyObject *pyhost_name(pyhost_values *v, uint64_t word, const char *text, int dynamic) {
+static PyObject *intern(pyhost_values *v, uint64_t word, const char *text, int dynamic) {
 	PyObject *name = v && v->names ? find(v, word, text)->object : NULL;
 	if (name) return py_Py_NewRef(name);
 	if (!(name = py_PyUnicode_FromStringAndSize(text, (uint32_t)word))) return NULL;
@@ -34,6 +33,15 @@ PyObject *pyhost_name(pyhost_values *v, uint64_t word, const char *text, int dyn
 	if (!lasting) return py_Py_DecRef(name), NULL;
 	*find(v, word, text) = (pyhost_name_slot){word, lasting, py_Py_NewRef(name)};
 	v->name_count[dynamic]++;
+	return name;
+}
+
+// Returns a new reference.
+PyObject *pyhost_name(pyhost_values *v, uint64_t word, const char *text, int dynamic) {
+	if (!pyhost_abi.free_threaded || !v) return intern(v, word, text, dynamic);
+	py_PyMutex_Lock((PyMutex *)&v->names_lock);
+	PyObject *name = intern(v, word, text, dynamic);
+	py_PyMutex_Unlock((PyMutex *)&v->names_lock);
 	return name;
 }
 

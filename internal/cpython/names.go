@@ -5,6 +5,7 @@ import "C"
 
 import (
 	"fmt"
+	"strings"
 	"unsafe"
 
 	"github.com/pyhost/pyhost/internal/codec"
@@ -39,6 +40,17 @@ func parseName(text string) name {
 		return nil
 	}
 	return append(name(nil), parts[:n+1]...)
+}
+
+// keepName reports whether the interpreter has taken n over.
+func (in *interpreter) keepName(text string, n name) bool {
+	in.caches.Lock()
+	defer in.caches.Unlock()
+	room := in.names[text] == nil && len(in.names) < maxNames && len(text) <= codec.MaxNameLength
+	if room {
+		in.names[strings.Clone(text)] = n
+	}
+	return room
 }
 
 func (n name) free() {

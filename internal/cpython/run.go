@@ -131,7 +131,9 @@ func (t *thread) answer(r *engine.Request, cargo *codec.Cargo, result *C.PyObjec
 }
 
 func (t *thread) callByText(r *engine.Request, cargo *codec.Cargo) error {
+	t.in.caches.Lock()
 	n, cached := t.in.names[r.Text]
+	t.in.caches.Unlock()
 	if !cached {
 		if err := checkName(r.Text); err != nil {
 			unload(cargo, 0)
@@ -141,9 +143,7 @@ func (t *thread) callByText(r *engine.Request, cargo *codec.Cargo) error {
 			unload(cargo, 0)
 			return t.takeError(nil)
 		}
-		if cached = len(t.in.names) < maxNames && len(r.Text) <= codec.MaxNameLength; cached {
-			t.in.names[strings.Clone(r.Text)] = n
-		} else {
+		if cached = t.in.keepName(r.Text, n); !cached {
 			defer n.free()
 		}
 	}
@@ -165,7 +165,7 @@ func (t *thread) runSource(r *engine.Request, cargo *codec.Cargo) error {
 		text, mode = strings.TrimLeft(text, " \t"), "eval" // as the built-in eval does
 	}
 	var passing map[string][]byte
-	file, kept := t.in.sources.add(mode, text)
+	file, kept := t.in.addSource(mode, text)
 	if !kept {
 		passing = map[string][]byte{file: []byte(text)}
 	}

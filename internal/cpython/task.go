@@ -30,8 +30,7 @@ type task struct {
 
 	// heard is set when the loop has cancelled the task, and stuck while that is overdue.
 	heard, stuck atomic.Bool
-	// The GIL guards this.
-	unwatch func() bool
+	unwatch      atomic.Pointer[func() bool]
 }
 
 func isCoroutine(o *C.PyObject) bool { return o != nil && C.py_Py_TYPE(o) == C.pyhost_api.PyCoro_Type }
@@ -49,14 +48,14 @@ func (k *task) Start(ctx context.Context, done func(error)) error {
 	in := k.in
 	k.ctx, k.done = ctx, done
 	k.over, k.end = context.WithCancel(context.Background())
-	if in.cell.request == nil {
+	request := in.once(&in.cell.request, func() *C.PyObject {
 		var cs cStrings
 		defer cs.free()
-		in.cell.request = C.py_PyContextVar_New(cs.add("pyhost.request"), nil)
-	}
+		return C.py_PyContextVar_New(cs.add("pyhost.request"), nil)
+	})
 	submit := lookup(nil, "pyhost:_aio.submit")
 	defer decref(submit)
-	data, ok := flatten(callObjects(submit, C.py_Py_NewRef(k.coroutine), newFunction(k, nil, "notify", nil), orNil(in.cell.request)), nil)
+	data, ok := flatten(callObjects(submit, C.py_Py_NewRef(k.coroutine), newFunction(k, nil, "notify", nil), orNil(request)), nil)
 	if !ok {
 		exception := C.py_PyErr_GetRaisedException()
 		defer decref(exception)
@@ -65,8 +64,10 @@ func (k *task) Start(ctx context.Context, done func(error)) error {
 	}
 	decref(k.coroutine)
 	where, err := codec.Decode[[3]uint64](data)
-	if in.loopThread = C.ulong(where[2]); k.over.Err() == nil {
-		k.unwatch = context.AfterFunc(ctx, func() { k.insist(where[0], where[1]) })
+	in.loopThread.Store(where[2])
+	unwatch := context.AfterFunc(ctx, func() { k.insist(where[0], where[1]) })
+	if k.unwatch.Store(&unwatch); k.over.Err() != nil {
+		unwatch()
 	}
 	return err
 }
@@ -101,8 +102,9 @@ func (k *task) callEngine(args []*C.PyObject) *C.PyObject {
 	if k.stuck.Store(false); len(args) != 2 || k.over.Err() != nil {
 		return C.py_Py_NewRef(none)
 	}
-	if k.end(); k.unwatch != nil {
-		k.unwatch()
+	k.end()
+	if unwatch := k.unwatch.Load(); unwatch != nil {
+		(*unwatch)()
 	}
 	exception, ok := args[1], false
 	if exception == none {
@@ -159,7 +161,7 @@ func (in *interpreter) raiseInForeign(task C.uintptr_t) bool {
 // the event loop's, and a cancelled task is keeping it.
 func (in *interpreter) interruptTask() C.int {
 	k, state := unfinished(C.pyhost_current_task(in.cell)), C.py_PyThreadState_Get()
-	if k == nil || !k.stuck.Load() || in.loopThread != C.pyhost_thread_id(state) || inImportLocking(state) {
+	if k == nil || !k.stuck.Load() || in.loopThread.Load() != uint64(C.pyhost_thread_id(state)) || inImportLocking(state) {
 		return 0
 	}
 	C.py_PyErr_SetNone(in.cancelled)

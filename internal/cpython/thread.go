@@ -15,20 +15,22 @@ import (
 )
 
 type thread struct {
-	in      *interpreter
+	in *interpreter
+	// state is nil between the visits of a guest, in the free-threaded build.
 	state   *C.PyThreadState
 	id      C.ulong
 	breaker engine.Breaker
 	// wake ends a time.sleep.
 	wake chan struct{}
 	// foreign is set if Python started the thread, and this stands for it during a callback.
-	foreign   bool
-	forgotten atomic.Bool
+	foreign bool
+	// registered is state while the interpreter knows the thread by it.
+	registered atomic.Pointer[C.PyThreadState]
 
 	// The thread's user has these. stale is set if its tracers may not be the interpreter's.
 	stale, ownTracer, sealed bool
 
-	// The GIL guards these.
+	// The thread has these while it is attached, and another only inside StopOthers.
 	running  bool // inside Run; otherwise the state may have been deleted
 	sleeping bool
 	inPoll   bool
@@ -52,13 +54,31 @@ func (t *thread) Interpreter() engine.Interpreter { return t.in }
 func (t *thread) ID() uint64 { return uint64(t.id) }
 
 func (t *thread) Attach() {
+	if t.state == nil && !t.makeState() {
+		panic(errNoMemory)
+	}
 	C.pyhost_attach(C.uintptr_t(uintptr(unsafe.Pointer(t.state))))
 	if t.stale {
 		t.refreshTracers()
 	}
 }
 
-func (*thread) Detach() { C.pyhost_detach() }
+func (t *thread) Detach() {
+	if t.state != nil {
+		C.pyhost_detach()
+	}
+}
+
+func (t *thread) Reset() {
+	if t.ownTracer {
+		t.ownTracer, t.stale = false, true
+	}
+	// Without a GIL a state has its own heap and reference counts, which only its OS thread can give up safely.
+	if freeThreaded() && C.py_PyThreadState_GetUnchecked() == t.state {
+		t.Delete()
+		t.state, t.sealed = nil, false
+	}
+}
 
 func (t *thread) Handled() error {
 	exception := C.py_PyErr_GetHandledException()
@@ -77,6 +97,9 @@ func (t *thread) Delete() {
 }
 
 func (t *thread) Discard() {
+	if t.state == nil {
+		return
+	}
 	current := t.in.current() // finalizers run there, perhaps before its actor is ready
 	current.sealed = true
 	defer func() { current.sealed = false }()
@@ -86,7 +109,7 @@ func (t *thread) Discard() {
 }
 
 func (t *thread) forget() {
-	t.forgotten.Store(true)
+	t.registered.Store(nil)
 	t.in.mu.Lock()
 	defer t.in.mu.Unlock()
 	delete(t.in.threads, t.state)

@@ -44,6 +44,12 @@ int pyhost_on_go_thread(void) { return os_thread != 0; }
 
 int pyhost_on_python_thread(void) { return pthread_getspecific(gilstate_key) != NULL; }
 
+int pyhost_swap_compiling_own(int now) {
+	static _Thread_local int compiling;
+	int was = compiling;
+	return compiling = now, was;
+}
+
 unsigned long pyhost_thread_id(PyThreadState *t) {
 	return *(unsigned long *)((char *)t + PYHOST_THREAD_ID_OFFSET);
 }

@@ -16,7 +16,7 @@ const maxTracedCode = 4096
 
 var slotNames = [engine.TraceSlots]string{engine.Trace: "trace", engine.Profile: "profile"}
 
-// tracing is an interpreter's share of tracing. The GIL guards it.
+// tracing is an interpreter's share of tracing.
 type tracing struct {
 	// shared has the tracers for all threads.
 	shared [engine.TraceSlots]*C.PyObject
@@ -29,9 +29,18 @@ type tracer struct {
 	fn   engine.Tracer
 }
 
-func (tr *tracing) forgetCodes() {
-	codes := tr.codes
-	tr.codes = nil
+// sharedTracer returns a new reference, or nil.
+func (in *interpreter) sharedTracer(slot engine.TraceSlot) *C.PyObject {
+	in.caches.Lock()
+	defer in.caches.Unlock()
+	return orNil(in.shared[slot])
+}
+
+func (in *interpreter) forgetCodes() {
+	in.caches.Lock()
+	codes := in.codes
+	in.codes = nil
+	in.caches.Unlock()
 	for code := range codes {
 		decref(code)
 	}
@@ -55,14 +64,18 @@ func (t *thread) SetTracer(slot engine.TraceSlot, all bool, fn engine.Tracer) er
 		return t.takeError(nil)
 	}
 	if !install(slot, all, object) {
-		if all && !callWith("threading:set"+slotNames[slot], t.in.shared[slot]) {
+		last := t.in.sharedTracer(slot)
+		defer decref(last)
+		if all && !callWith("threading:set"+slotNames[slot], last) {
 			C.py_PyErr_Clear()
 		}
 		return fmt.Errorf("pyhost: an audit hook vetoed sys.set%s", slotNames[slot])
 	}
 	t.ownTracer = t.ownTracer || !all
 	if all {
+		t.in.caches.Lock()
 		defer decref(t.in.shared[slot])
+		defer t.in.caches.Unlock()
 		t.in.shared[slot] = orNil(object)
 	}
 	return nil
@@ -96,19 +109,15 @@ func install(slot engine.TraceSlot, all bool, object *C.PyObject) bool {
 	return C.pyhost_get_tracer(C.int(slot)) == object
 }
 
-func (t *thread) Reset() {
-	if t.ownTracer {
-		t.ownTracer, t.stale = false, true
-	}
-}
-
 // refreshTracers gives a new or reused thread state the interpreter's tracers.
 func (t *thread) refreshTracers() {
 	t.stale, t.sealed = false, true // its actor does not know yet that it is attached
-	for slot, shared := range t.in.shared {
+	for slot := range engine.TraceSlots {
+		shared := t.in.sharedTracer(slot)
 		if C.pyhost_get_tracer(C.int(slot)) != shared {
-			install(engine.TraceSlot(slot), false, shared)
+			install(slot, false, shared)
 		}
+		decref(shared)
 	}
 	t.sealed = false
 }
@@ -132,17 +141,25 @@ func pyhostTrace(capsule *C.PyObject, frame *C.PyFrameObject, code *C.PyObject, 
 	return 0
 }
 
-func (tr *tracing) describeCode(code *C.PyObject) engine.Frame {
-	frame, known := tr.codes[code]
-	if !known {
-		if len(tr.codes) == maxTracedCode {
-			tr.forgetCodes()
-		}
-		frame = engine.Frame{File: attributeText(code, "co_filename"), Function: attributeText(code, "co_qualname")}
-		if tr.codes == nil {
-			tr.codes = map[*C.PyObject]engine.Frame{}
-		}
-		tr.codes[C.py_Py_NewRef(code)] = frame
+func (in *interpreter) describeCode(code *C.PyObject) engine.Frame {
+	in.caches.Lock()
+	frame, known := in.codes[code]
+	full := len(in.codes) >= maxTracedCode
+	in.caches.Unlock()
+	if known {
+		return frame
+	}
+	if full {
+		in.forgetCodes()
+	}
+	frame = engine.Frame{File: attributeText(code, "co_filename"), Function: attributeText(code, "co_qualname")}
+	in.caches.Lock()
+	defer in.caches.Unlock()
+	if in.codes == nil {
+		in.codes = map[*C.PyObject]engine.Frame{}
+	}
+	if _, known = in.codes[code]; !known {
+		in.codes[C.py_Py_NewRef(code)] = frame
 	}
 	return frame
 }

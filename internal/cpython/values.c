@@ -20,6 +20,13 @@ static PyObject *drop(PyObject *o) {
 	return NULL;
 }
 
+// Returns what is in place, which another thread may have got there first, or NULL if stolen is.
+PyObject *pyhost_set_once(PyObject **place, PyObject *stolen) {
+	PyObject *first = NULL;
+	if (!stolen || __atomic_compare_exchange_n(place, &first, stolen, 0, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE)) return stolen;
+	return drop(stolen), first;
+}
+
 // Returns a borrowed global of values.py. NULL without an exception means that
 // there is no helper to be had: loading it can raise audit events.
 PyObject *pyhost_helper(pyhost_values *v, const char *name) {
@@ -28,9 +35,7 @@ PyObject *pyhost_helper(pyhost_values *v, const char *name) {
 		loading = 1;
 		PyObject *helper = pyhostLoadHelper();
 		loading = 0;
-		if (v->helper) drop(helper); // another thread got there meanwhile
-		else v->helper = helper;
-		if (!helper) return NULL;
+		if (!pyhost_set_once(&v->helper, helper)) return NULL;
 	}
 	return v && v->helper ? py_PyDict_GetItemString(v->helper, name) : NULL;
 }

@@ -29,7 +29,6 @@ func (in *interpreter) openValues() {
 
 // closeValues drops every reference that the codec holds.
 func (in *interpreter) closeValues(alone bool) {
-	in.Close()
 	v := in.values
 	in.values, in.cell.values = nil, nil // finalizers may call Go
 	C.pyhost_free_values(v)

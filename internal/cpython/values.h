@@ -1,6 +1,6 @@
 // Python's side of the format in internal/codec. It is in C so that a call
 // crosses from Go once, whatever its values. Which Go type means what, and all
-// checking, is in Go. Everything here needs the GIL.
+// checking, is in Go. Everything here needs an attached thread.
 #ifndef PYHOST_VALUES_H
 #define PYHOST_VALUES_H
 
@@ -35,6 +35,7 @@ typedef struct {
 	PyObject *helper;  // the globals of values.py, once they are needed
 	PyObject *handles; // a dict from ids to objects, once there is one
 	PyObject *loan_type;
+	uint8_t names_lock; // a PyMutex, for the free-threaded build
 	pyhost_name_slot *names;
 	size_t name_slots, name_count[2]; // the second counts the dynamic ones
 } pyhost_values;
@@ -82,6 +83,7 @@ PyObject *pyhost_name(pyhost_values *v, uint64_t word, const char *text, int dyn
 void pyhost_free_names(pyhost_values *v);
 
 // values.c. built, unless it is NULL, counts the calls that codec.Cargo counts.
+PyObject *pyhost_set_once(PyObject **place, PyObject *stolen);
 PyObject *pyhost_helper(pyhost_values *v, const char *name);
 void pyhost_free_values(pyhost_values *v);
 PyObject *pyhost_build(pyhost_values *v, const char *buf, int *built);
@@ -95,13 +97,22 @@ pyhost_result pyhost_flatten(pyhost_values *v, PyObject *stolen, const char *sha
 pyhost_result pyhost_flatten_args(pyhost_values *v, PyObject *const *args, size_t n, PyObject *kwnames, const char *shape, char *buf, size_t cap);
 void pyhost_free_spill(pyhost_spill *s);
 
-static inline PyTypeObject *pyhost_type(PyObject *o) { return *(PyTypeObject **)((char *)o + PYHOST_TYPE_OFFSET); }
+// What differs between the default build and the free-threaded one.
+extern struct pyhost_abi {
+	size_t head; // sizeof(PyObject)
+	uint16_t compact_ascii;
+	int free_threaded;
+} pyhost_abi;
+
+static inline void *pyhost_field(void *o, int offset) { return (char *)o + pyhost_abi.head + offset; }
+
+static inline PyTypeObject *pyhost_type(PyObject *o) { return *(PyTypeObject **)pyhost_field(o, PYHOST_TYPE_OFFSET); }
 
 // This is for a list, a tuple or a str.
-static inline Py_ssize_t pyhost_length(PyObject *o) { return *(Py_ssize_t *)((char *)o + PYHOST_LENGTH_OFFSET); }
+static inline Py_ssize_t pyhost_length(PyObject *o) { return *(Py_ssize_t *)pyhost_field(o, PYHOST_LENGTH_OFFSET); }
 
 static inline PyObject **pyhost_items(PyObject *o, int list) {
-	return list ? *(PyObject ***)((char *)o + PYHOST_LIST_ITEMS_OFFSET) : (PyObject **)((char *)o + PYHOST_TUPLE_ITEMS_OFFSET);
+	return list ? *(PyObject ***)pyhost_field(o, PYHOST_LIST_ITEMS_OFFSET) : (PyObject **)pyhost_field(o, PYHOST_TUPLE_ITEMS_OFFSET);
 }
 
 static inline void pyhost_put_header(char *at, char tag, uint64_t word) {

@@ -34,8 +34,18 @@ type Python struct {
 	BasePrefix string
 	// Version is major.minor.micro.
 	Version string
+	// FreeThreaded is set for a build without the GIL.
+	FreeThreaded bool
 	// Source is the Source constant that says where it came from.
 	Source string
+}
+
+// Name is that of the build's directories under lib and include: python3.14 or python3.14t.
+func (p Python) Name() string {
+	if p.FreeThreaded {
+		return "python" + Series + "t"
+	}
+	return "python" + Series
 }
 
 // Find returns the first usable Python among [Candidates].

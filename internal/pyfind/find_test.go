@@ -99,7 +99,6 @@ func TestRejectionsNameThePathAndTheRemedy(t *testing.T) {
 		{script(t, dir+"/pypy", answer("implementation=pypy")), "is pypy, not CPython"},
 		{script(t, dir+"/old", answer("version=3.1.4")), "is Python 3.1.4; use Python 3.14"},
 		{script(t, dir+"/new", answer("version=3.140.0")), "is Python 3.140.0"},
-		{script(t, dir+"/nogil", answer("abiflags=t")), "free-threaded"},
 		{script(t, dir+"/static", answer("library=")), "--enable-shared"},
 		{script(t, dir+"/conda/python", answer(`library= base_prefix="${0%/*}"`)), "conda-forge's libpython"},
 	} {

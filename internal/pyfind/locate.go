@@ -12,7 +12,7 @@ import (
 )
 
 // commandNames has the likeliest first, since each wrong guess costs a process.
-var commandNames = []string{"python" + Series, "python3", "python"}
+var commandNames = []string{"python" + Series, "python3", "python", "python" + Series + "t"}
 
 // locateChoice resolves what a user named. As in a shell, a bare word is a
 // command and never a file in the working directory. No command starts with a

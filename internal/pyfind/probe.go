@@ -93,18 +93,17 @@ func judge(path string, fields map[string]string) (Python, error) {
 		return Python{}, fmt.Errorf("%s is %s, not CPython; use CPython %s", path, implementation, Series)
 	case !strings.HasPrefix(version, Series+"."):
 		return Python{}, fmt.Errorf("%s is Python %s; use Python %s", path, version, Series)
-	case strings.Contains(fields["abiflags"], "t"):
-		return Python{}, fmt.Errorf("%s is a free-threaded build, which is not supported yet; use the default build of %s", path, Series)
 	case fields["library"] == "":
 		return Python{}, fmt.Errorf("%s has no shared library under %s; %s", path, fields["base_prefix"], libraryRemedy(fields["base_prefix"]))
 	}
 	return Python{
 		// A shim is not the interpreter, so Python's own answer is preferred.
-		Executable: cmp.Or(fields["executable"], path),
-		Library:    fields["library"],
-		Prefix:     fields["prefix"],
-		BasePrefix: fields["base_prefix"],
-		Version:    version,
+		Executable:   cmp.Or(fields["executable"], path),
+		Library:      fields["library"],
+		Prefix:       fields["prefix"],
+		BasePrefix:   fields["base_prefix"],
+		Version:      version,
+		FreeThreaded: strings.Contains(fields["abiflags"], "t"),
 	}, nil
 }
 

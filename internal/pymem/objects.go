@@ -49,6 +49,9 @@ func (r *reader) bytes(address uint64) []byte {
 
 func (r *reader) str(address uint64) string {
 	state := r.int32(address + r.at["unicode_object.state"])
+	if r.FreeThreaded { // where the first field has a whole byte
+		state >>= 6
+	}
 	width, compact, ascii := uint64(state>>2&7), state>>5&1 == 1, state>>6&1 == 1
 	length := r.word(address + r.at["unicode_object.length"])
 	if !r.require(length <= maxText && (width == 1 || width == 2 || width == 4)) {

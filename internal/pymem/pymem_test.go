@@ -37,7 +37,7 @@ func TestLayoutMatchesTheRealHeaders(t *testing.T) {
 
 	python, err := pyfind.Find(t.Context(), "")
 	require.NoError(t, err)
-	cc := exec.CommandContext(t.Context(), "cc", "-fsyntax-only", "-xc", "-I"+filepath.Join(python.BasePrefix, "include", "python"+pyfind.Series), "-")
+	cc := exec.CommandContext(t.Context(), "cc", "-fsyntax-only", "-xc", "-I"+filepath.Join(python.BasePrefix, "include", python.Name()), "-")
 	cc.Stdin = strings.NewReader(source)
 	out, err := cc.CombinedOutput()
 	require.NoError(t, err, "%s", out)

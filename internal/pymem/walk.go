@@ -10,6 +10,8 @@ import (
 const (
 	// attempts is how often something that changes under the reader is tried.
 	attempts = 32
+	// activeStatus is the bit of a thread state's status that says it is attached.
+	activeStatus = 1 << 4
 	// MaxFrames is how many of a stack's innermost frames are read.
 	MaxFrames = 10_000
 )
@@ -131,7 +133,7 @@ func (r *reader) threads(in interpreter) (list []thread) {
 			ID:       r.word(at + r.at["thread_state.thread_id"]),
 			OSThread: r.word(at + r.at["thread_state.native_thread_id"]),
 			Counter:  r.int32(at + GILStateCounterOffset),
-			HoldsGIL: at == holder,
+			HoldsGIL: at == holder || (r.FreeThreaded && r.int32(at+r.at["thread_state.status"])&activeStatus != 0),
 		}})
 	}
 	return list
@@ -146,7 +148,7 @@ func (r *reader) frames(threadState uint64) (frames []engine.Frame) {
 		}
 		address := r.word(at+r.at["interpreter_frame.executable"]) &^ tagBits
 		c := r.code(address)
-		offset := int64(r.word(at+r.at["interpreter_frame.instr_ptr"]) - address - r.at["code_object.co_code_adaptive"])
+		offset := int64(r.word(at+r.at["interpreter_frame.instr_ptr"]) - r.bytecode(at, address))
 		if !r.require(offset >= 0) {
 			break
 		}
@@ -160,6 +162,18 @@ func (r *reader) frames(threadState uint64) (frames []engine.Frame) {
 	r.require(entered) // a whole stack ends where C called into Python
 	slices.Reverse(frames)
 	return frames
+}
+
+// bytecode returns where a frame's instructions start. Without a GIL, each thread has its own copy.
+func (r *reader) bytecode(frame, code uint64) uint64 {
+	if !r.FreeThreaded {
+		return code + r.at["code_object.co_code_adaptive"]
+	}
+	copies, index := r.word(code+r.at["code_object.co_tlbc"]), uint64(r.int32(frame+r.at["interpreter_frame.tlbc_index"]))
+	if !r.require(index < r.word(copies)) { // their number comes first
+		return 0
+	}
+	return r.word(copies + (1+index)*wordSize)
 }
 
 func (r *reader) handling(threadState uint64) (types []string) {

@@ -5,10 +5,13 @@
 #include <internal/pycore_ceval.h>
 #include <internal/pycore_initconfig.h>
 #include <internal/pycore_pathconfig.h>
+#include <internal/pycore_pystate.h>
 #include <internal/pycore_runtime.h>
 
 // The headers have macros in front of some exported functions.
 #undef PyCFunction_NewEx
+#undef PyMutex_Lock
+#undef PyMutex_Unlock
 #undef Py_NewRef
 #undef Py_TYPE
 
@@ -78,14 +81,14 @@ SAME(PYHOST_BYTES_SUBCLASS, Py_TPFLAGS_BYTES_SUBCLASS)
 SAME(PYHOST_UNICODE_SUBCLASS, Py_TPFLAGS_UNICODE_SUBCLASS)
 SAME(PYHOST_DICT_SUBCLASS, Py_TPFLAGS_DICT_SUBCLASS)
 
-SAME(PYHOST_TYPE_OFFSET, offsetof(PyObject, ob_type))
-SAME(PYHOST_LENGTH_OFFSET, offsetof(PyVarObject, ob_size))
-SAME(PYHOST_FLOAT_OFFSET, offsetof(PyFloatObject, ob_fval))
-SAME(PYHOST_LIST_ITEMS_OFFSET, offsetof(PyListObject, ob_item))
-SAME(PYHOST_TUPLE_ITEMS_OFFSET, offsetof(PyTupleObject, ob_item))
-SAME(PYHOST_LENGTH_OFFSET, offsetof(PyASCIIObject, length))
-SAME(PYHOST_STR_STATE_OFFSET, offsetof(PyASCIIObject, state))
-SAME(PYHOST_ASCII_OFFSET, sizeof(PyASCIIObject))
+SAME(sizeof(PyObject) + PYHOST_TYPE_OFFSET, offsetof(PyObject, ob_type))
+SAME(sizeof(PyObject) + PYHOST_LENGTH_OFFSET, offsetof(PyVarObject, ob_size))
+SAME(sizeof(PyObject) + PYHOST_FLOAT_OFFSET, offsetof(PyFloatObject, ob_fval))
+SAME(sizeof(PyObject) + PYHOST_LIST_ITEMS_OFFSET, offsetof(PyListObject, ob_item))
+SAME(sizeof(PyObject) + PYHOST_TUPLE_ITEMS_OFFSET, offsetof(PyTupleObject, ob_item))
+SAME(sizeof(PyObject) + PYHOST_LENGTH_OFFSET, offsetof(PyASCIIObject, length))
+SAME(sizeof(PyObject) + PYHOST_STR_STATE_OFFSET, offsetof(PyASCIIObject, state))
+SAME(sizeof(PyObject) + PYHOST_ASCII_OFFSET, sizeof(PyASCIIObject))
 FIELD(pyhost_buffer, Py_buffer, buf)
 FIELD(pyhost_buffer, Py_buffer, obj)
 FIELD(pyhost_buffer, Py_buffer, len)
@@ -97,7 +100,7 @@ FIELD(pyhost_type_slot, PyType_Slot, pfunc)
 FIELD(pyhost_type_spec, PyType_Spec, basicsize)
 FIELD(pyhost_type_spec, PyType_Spec, flags)
 FIELD(pyhost_type_spec, PyType_Spec, slots)
-SAME(PYHOST_OBJECT_SIZE, sizeof(PyObject))
+SAME(sizeof(PyMutex), sizeof(((pyhost_values *)0)->names_lock))
 SAME(PYHOST_BF_GETBUFFER, Py_bf_getbuffer)
 SAME(PYHOST_BF_RELEASEBUFFER, Py_bf_releasebuffer)
 SAME(PYHOST_BUF_CONTIGUOUS_FORMAT, PyBUF_C_CONTIGUOUS | PyBUF_FORMAT)

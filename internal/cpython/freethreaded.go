@@ -1,0 +1,46 @@
+package cpython
+
+// #include "glue.h"
+import "C"
+
+import (
+	"sync/atomic"
+	"unsafe"
+
+	"github.com/pyhost/pyhost/internal/pymem"
+)
+
+// gilEnabledAt is where the free-threaded build says that an extension, or a flag, has turned the GIL on.
+var gilEnabledAt uint64
+
+func setABI(offsets pymem.Offsets) {
+	abi := &C.pyhost_abi
+	abi.head, abi.compact_ascii = C.size_t(offsets.Entries["pyobject.size"]), C.PYHOST_COMPACT_ASCII
+	if offsets.FreeThreaded {
+		abi.free_threaded, abi.compact_ascii = 1, C.PYHOST_COMPACT_ASCII_FREE_THREADED
+		gilEnabledAt = offsets.Entries["interpreter_state.gil_runtime_state_enabled"]
+	}
+}
+
+func freeThreaded() bool { return C.pyhost_abi.free_threaded != 0 }
+
+// StopOthers gives the attached thread what a GIL would: until resume, each other
+// thread of the interpreter is detached, or stands at a check. No Python code may run meanwhile.
+func (in *interpreter) StopOthers() (resume func()) {
+	if !freeThreaded() {
+		return func() {}
+	}
+	C.py__PyEval_StopTheWorld(in.state)
+	return func() { C.py__PyEval_StartTheWorld(in.state) }
+}
+
+func (in *interpreter) Unlocked() bool {
+	return freeThreaded() && atomic.LoadInt32((*int32)(unsafe.Add(unsafe.Pointer(in.state), gilEnabledAt))) == 0
+}
+
+// Tidy frees the objects that other threads have dropped last. CPython leaves each to the thread that made it.
+func (*interpreter) Tidy() {
+	if C.py__Py_HandlePending(C.py_PyThreadState_Get()) < 0 {
+		C.py_PyErr_WriteUnraisable(nil)
+	}
+}
