@@ -68,6 +68,13 @@ type Parallel interface {
 	Tidy()
 }
 
+// Unwinder is a Thread that can survive runtime.Goexit in a callback. The request
+// that is running then ends with it.
+type Unwinder interface {
+	// CanUnwind reports whether it can where it is. It is for the exiting goroutine.
+	CanUnwind() bool
+}
+
 // FlushFailure is RunExitHooks's error for why flushing failed, if it did. Any goroutine may call it.
 func FlushFailure(interpreter int64, why string) error {
 	if why == "" {

@@ -1,7 +1,9 @@
 package main
 
 import (
+	"context"
 	"fmt"
+	"io"
 
 	"github.com/spf13/cobra"
 
@@ -10,7 +12,9 @@ import (
 )
 
 // examplePackages are for the examples and the tests. pandas brings numpy.
-var examplePackages = []string{"jinja2", "pandas", "pytest"}
+var examplePackages = map[string]func(context.Context, string, io.Writer) (string, error){
+	"jinja2": pyinstall.Package, "pandas": pyinstall.NativePackage, "pytest": pyinstall.Package,
+}
 
 func newSetupCommand() *cobra.Command {
 	var ifNeeded, examples bool
@@ -30,8 +34,8 @@ working installation and replaces a broken one.`,
 			if err := setUpPython(cmd, ifNeeded); err != nil || !examples {
 				return err
 			}
-			for _, name := range examplePackages {
-				if _, err := pyinstall.Package(cmd.Context(), name, cmd.ErrOrStderr()); err != nil {
+			for name, install := range examplePackages {
+				if _, err := install(cmd.Context(), name, cmd.ErrOrStderr()); err != nil {
 					return err
 				}
 			}

@@ -51,7 +51,7 @@ func run(ctx context.Context, out io.Writer) (err error) {
 
 	// The directory is where `make packages` puts pandas, in case Python has none.
 	packages := filepath.Join(cache, "pyhost", "packages", "pandas")
-	cfg := pyhost.InterpreterConfig{FS: code, Setup: fmt.Sprintf("import sys; sys.path.append(%q); import sales", packages)}
+	cfg := pyhost.InterpreterConfig{FS: code, Setup: fmt.Sprintf("import sys; sys.path.append(%q + sys.abiflags); import sales", packages)}
 	_, err = rt.NewInterpreter(ctx, cfg)
 	if refusal, ok := errors.AsType[*pyhost.PlacementError](err); ok {
 		_, _ = fmt.Fprintln(out, refusal)

@@ -14,6 +14,14 @@ import (
 
 // lend runs fn on the calling thread, which Python code has called Go from.
 func (e *cpython) lend(fn engine.Callback) error {
+	returned := false
+	defer unwindUnless(&returned)
+	err := e.lendThread(fn)
+	returned = true
+	return err
+}
+
+func (e *cpython) lendThread(fn engine.Callback) error {
 	in := currentInterpreter()
 	if in == nil || !in.open.Load() {
 		return e.host.Seal(fn)
@@ -35,6 +43,8 @@ func (e *cpython) lend(fn engine.Callback) error {
 		return t.breaker.Lend(fn)
 	case t.sealed:
 		return e.host.Seal(fn)
+	case t.exiting:
+		return errExiting
 	default:
 		return t.breaker.Lend(fn)
 	}

@@ -72,12 +72,7 @@ func pyhostDoorbell(mainThread C.int) C.int {
 	in.ringing[mainThread].Store(false)
 	self := in.current()
 	selfRung := in.deliver(in.takeRung(true), self)
-	if self != nil {
-		self.poll()
-	}
-	in.mu.Lock()
-	in.polling = false
-	in.mu.Unlock()
+	self.poll(in.endPolling)
 	if self == nil && in.open.Load() {
 		return in.interruptTask()
 	}
@@ -139,12 +134,23 @@ func pyhostInsist() {
 
 // poll runs pending calls, unless an exception is on its way to the running
 // code: it would hit their Python code instead.
-func (t *thread) poll() {
-	if t.running && !t.cancelled && !t.inPoll {
+// t may be nil. then follows in any case.
+func (t *thread) poll(then func()) {
+	returned := false
+	defer unwindUnless(&returned)
+	defer then()
+	if t != nil && t.running && !t.cancelled && !t.inPoll && !t.exiting {
 		t.inPoll = true
+		defer func() { t.inPoll = false }()
 		t.breaker.Poll()
-		t.inPoll = false
 	}
+	returned = true
+}
+
+func (in *interpreter) endPolling() {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	in.polling = false
 }
 
 // inImportLocking reports whether a thread is executing importlib's core. An exception

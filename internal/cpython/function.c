@@ -23,10 +23,10 @@ static PyObject *call_go(PyObject *capsule, PyObject *const *args, Py_ssize_t n,
 	if (call.args.len < 0) return NULL;
 	call.task = pyhost_current_task(f->cell);
 	call.thread = py_PyEval_SaveThread();
-	if (pyhostCallGo((uintptr_t)capsule, &call)) {
-		pyhost_attach((uintptr_t)call.thread);
-		call.result = pyhost_build(f->cell->values, call.buf, NULL);
-	}
+	int in_buffer;
+	PYHOST_INTO_GO(in_buffer, pyhostCallGo((uintptr_t)capsule, &call), -1);
+	if (in_buffer > 0) pyhost_attach((uintptr_t)call.thread);
+	if (in_buffer) call.result = in_buffer > 0 ? pyhost_build(f->cell->values, call.buf, NULL) : NULL;
 	if (call.args.spill) pyhost_free_spill(call.args.spill);
 	return call.result;
 }

@@ -85,11 +85,19 @@ func pyhostCallGo(capsule C.uintptr_t, call *C.pyhost_go_call) C.int {
 
 	var out outcome
 	t := f.thread(call.thread)
+	returned := false
+	defer func() {
+		if !returned && t != nil {
+			t.Attach()
+			unwindUnless(&returned)
+		}
+	}()
 	if t == nil {
 		out = f.sealed(args, cargo)
 	} else {
 		out = f.call(t, call.task, args, cargo, buf[:0])
 	}
+	returned = true
 	if out.err == nil && out.cargo == nil && unsafe.SliceData(out.data) == &buf[0] {
 		return 1
 	}
@@ -107,7 +115,7 @@ type outcome struct {
 // thread returns nil if there is none to lend.
 func (f *function) thread(state *C.PyThreadState) *thread {
 	t := f.caller.Load()
-	if t == nil || t.registered.Load() != state {
+	if t == nil || t.registered.Load() != address(unsafe.Pointer(state)) {
 		if t = f.in.threadOf(state); t == nil {
 			t = f.in.newThread(state)
 			t.foreign = true
@@ -130,6 +138,10 @@ func (f *function) sealed(args []byte, cargo *codec.Cargo) (out outcome) {
 }
 
 func (f *function) call(t *thread, task C.uintptr_t, args []byte, cargo *codec.Cargo, buf []byte) (out outcome) {
+	if t.exiting {
+		cargo.Abandon()
+		return outcome{err: errExiting}
+	}
 	if t.breaker == nil {
 		defer t.adopt()()
 	}

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "api.h"
+#include "unwind.h"
 #include "values.h"
 
 struct pyhost_api {
@@ -102,12 +103,16 @@ PyObject *pyhost_function_capsule(pyhost_cell *cell, const char *name, const cha
 PyObject *pyhost_new_function(PyObject *capsule);
 uintptr_t pyhost_current_task(pyhost_cell *cell);
 
+// entries.c
+PyObject *pyhost_eval_code(PyObject *code, PyObject *globals);
+PyObject *pyhost_enter_build(pyhost_values *v, const char *buf, int *built);
+PyObject *pyhost_enter_apply(pyhost_values *v, const uintptr_t *names, const char *buf, int *built);
+
 // threads.c
 // A child of fork has no Go runtime to call back into, and while Go is in init
 // it takes no call from a thread that a C library started.
 int pyhost_cannot_call_go(void);
 PyObject *pyhost_end_if_fork(PyObject *result);
-PyObject *pyhost_eval_code(PyObject *code, PyObject *globals);
 extern int pyhost_in_init;
 PyObject *pyhost_get_tracer(int profile);
 int pyhost_is_borrowed(PyThreadState *t);

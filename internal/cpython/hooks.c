@@ -54,18 +54,26 @@ void pyhost_unsubscribe(int64_t interpreter) {
 			if (interpreter == EVERY || s->interpreter == interpreter) s->interpreter = UNUSED;
 }
 
+static int audit_in_go(int64_t id, const char *event, PyObject *args) {
+	int status;
+	PYHOST_INTO_GO(status, pyhostAudit(id, (char *)event, args), -1);
+	return status;
+}
+
 static int audit(const char *event, PyObject *args, void *unused) {
 	int64_t id = py_PyInterpreterState_GetID(py_PyInterpreterState_Get());
 	size_t h = hash(event);
 	int wanted = subscribed(EVERY, event, h) || subscribed(id, event, h) || subscribed(EVERY, "", 0) || subscribed(id, "", 0);
-	return wanted && !pyhost_cannot_call_go() ? pyhostAudit(id, (char *)event, args) : 0;
+	return wanted && !pyhost_cannot_call_go() ? audit_in_go(id, event, args) : 0;
 }
 
 int pyhost_add_audit_hook(void) { return py_PySys_AddAuditHook(audit, NULL); }
 
 static PyObject *open_code(PyObject *path, void *unused) {
 	PyObject *file = NULL;
-	if (!pyhost_cannot_call_go() && pyhostOpenCode(path, &file)) return file;
+	int hooked = 0;
+	if (!pyhost_cannot_call_go()) PYHOST_INTO_GO(hooked, pyhostOpenCode(path, &file), -1);
+	if (hooked) return hooked < 0 ? NULL : file;
 	PyObject *open = py_PyImport_ImportModuleAttrString("_io", "open");
 	if (open) file = pyhost_api.PyObject_CallFunction(open, "Os", path, "rb");
 	py_Py_DecRef(open);
@@ -86,7 +94,8 @@ PyObject *pyhost_new_capsule(void *owned) { return py_PyCapsule_New(owned ? owne
 static int trace(PyObject *tracer, PyFrameObject *frame, int kind, PyObject *arg) {
 	if (pyhost_cannot_call_go()) return 0;
 	PyCodeObject *code = py_PyFrame_GetCode(frame);
-	int status = pyhostTrace(py_PyCFunction_GetSelf(tracer), frame, (PyObject *)code, kind, py_PyFrame_GetLineNumber(frame), py_PyFrame_GetLasti(frame), arg);
+	int status;
+	PYHOST_INTO_GO(status, pyhostTrace(py_PyCFunction_GetSelf(tracer), frame, (PyObject *)code, kind, py_PyFrame_GetLineNumber(frame), py_PyFrame_GetLasti(frame), arg), -1);
 	py_Py_DecRef((PyObject *)code);
 	return status;
 }

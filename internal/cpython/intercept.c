@@ -22,10 +22,9 @@ static int wanted(int filter, PyObject *self) {
 	return (filter == PYHOST_EVERY_CALL || pyhost_on_go_thread()) && !pyhost_cannot_call_go();
 }
 
-static PyObject *dispatch(int slot, PyObject *self, void *a, void *b, void *c, void *d) {
-	any_method *original = (any_method *)(void *)slots[slot].original.ml_meth;
-	if (!wanted(slots[slot].filter, self)) return original(self, a, b, c, d);
+static any_method *original(int slot) { return (any_method *)(void *)slots[slot].original.ml_meth; }
 
+static PyObject *consult_go(int slot, PyObject *self, void *a, void *b, void *c, void *d) {
 	int flags = slots[slot].original.ml_flags, keywords = flags & PYHOST_METH_KEYWORDS;
 	pyhost_invocation call = {slot, self};
 	if (flags & PYHOST_METH_METHOD) call.defining_class = a, call.args = b, call.count = (Py_ssize_t)c, call.keywords = d;
@@ -33,9 +32,10 @@ static PyObject *dispatch(int slot, PyObject *self, void *a, void *b, void *c, v
 	else if (flags & PYHOST_METH_VARARGS) call.args = pyhost_items(a, 0), call.count = pyhost_length(a), call.keywords = keywords ? b : NULL;
 	else if (flags & PYHOST_METH_O) call.args = (PyObject **)&a, call.count = 1;
 
-	int verdict = pyhostBefore(&call);
-	if (verdict == PYHOST_ANSWERED) return call.result;
-	call.result = original(self, a, b, c, d); // from here, because a fork cannot return to Go
+	int verdict;
+	PYHOST_INTO_GO(verdict, pyhostBefore(&call), -1);
+	if (verdict <= PYHOST_ANSWERED) return verdict < 0 ? NULL : call.result;
+	call.result = original(slot)(self, a, b, c, d); // from here, because a fork cannot return to Go
 	if (verdict == PYHOST_PROCEED || pyhost_cannot_call_go()) return call.result;
 	PyObject *raised = py_PyErr_GetRaisedException();
 	pyhostAfter(&call);
@@ -43,10 +43,14 @@ static PyObject *dispatch(int slot, PyObject *self, void *a, void *b, void *c, v
 	return call.result;
 }
 
+__attribute__((noinline)) static PyObject *dispatch(PyObject *self, void *a, void *b, void *c, void *d, int slot) {
+	return wanted(slots[slot].filter, self) ? consult_go(slot, self, a, b, c, d) : original(slot)(self, a, b, c, d);
+}
+
 #define EIGHT(X, n) X(n##0) X(n##1) X(n##2) X(n##3) X(n##4) X(n##5) X(n##6) X(n##7)
 #define EACH_SLOT(X) EIGHT(X, 00) EIGHT(X, 01) EIGHT(X, 02) EIGHT(X, 03) EIGHT(X, 04) EIGHT(X, 05) EIGHT(X, 06) EIGHT(X, 07)
 #define DEFINE(n) \
-	static PyObject *entry##n(PyObject *self, void *a, void *b, void *c, void *d) { return dispatch(n, self, a, b, c, d); }
+	static PyObject *entry##n(PyObject *self, void *a, void *b, void *c, void *d) { return dispatch(self, a, b, c, d, n); }
 #define NAME(n) entry##n,
 
 EACH_SLOT(DEFINE)

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"sync"
 	"sync/atomic"
+	"unsafe"
 
 	"github.com/pyhost/pyhost/engine"
 )
@@ -164,7 +165,7 @@ func (in *interpreter) register(t *thread) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	in.threads[t.state] = t
-	t.registered.Store(t.state)
+	t.registered.Store(address(unsafe.Pointer(t.state)))
 }
 
 // current returns nil on a thread that Python started, outside its callbacks.

@@ -23,24 +23,26 @@ func (t *thread) Run(r *engine.Request) (err error) {
 	}
 	outer := t.running // a pending call runs inside another request
 	t.running = true
+	defer t.endRun(outer, r.Op, &err)
 	for _, id := range t.in.Take() {
 		C.pyhost_drop_handle(t.in.values, C.uint64_t(id))
 	}
 	if r.Op == engine.Call && r.Cargo == nil && t.lastName != nil && r.Text == t.lastText {
-		err = t.call(t.lastName, r)
-	} else {
-		err = t.run(r)
+		return t.call(t.lastName, r)
 	}
+	return t.run(r)
+}
+
+func (t *thread) endRun(outer bool, op engine.Op, err *error) {
 	t.running = outer
 	t.withdrawCancellation()
 	if s := &t.in.engine.signals; s.watch.Load() != unneeded {
-		s.afterRequest(r.Op == engine.Call)
+		s.afterRequest(op == engine.Call)
 	}
 	if epilogue := t.epilogue; epilogue != nil {
 		t.epilogue = nil
-		return epilogue(err)
+		*err = epilogue(*err)
 	}
-	return err
 }
 
 // runBeforeEpilogue runs a request inside the one that the epilogue is for.
@@ -153,10 +155,7 @@ func (t *thread) callByText(r *engine.Request, cargo *codec.Cargo) error {
 	if cargo == nil {
 		return t.call(n, r)
 	}
-	var built C.int
-	result := C.pyhost_apply(t.in.values, &n[0], chars(r.Data), &built)
-	unload(cargo, built)
-	return t.answer(r, cargo, result, nil)
+	return t.answer(r, cargo, t.in.applyFor(cargo, n, r.Data), nil)
 }
 
 func (t *thread) runSource(r *engine.Request, cargo *codec.Cargo) error {

@@ -61,7 +61,7 @@ func (t *thread) interrupted() bool {
 	if C.py_PyErr_CheckSignals() < 0 || (t.foreign && t.in.raiseInForeign(0)) {
 		return true
 	}
-	t.poll()
+	t.poll(func() {})
 	return t.answerBell() < 0
 }
 

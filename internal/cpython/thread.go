@@ -24,11 +24,13 @@ type thread struct {
 	wake chan struct{}
 	// foreign is set if Python started the thread, and this stands for it during a callback.
 	foreign bool
-	// registered is state while the interpreter knows the thread by it.
-	registered atomic.Pointer[C.PyThreadState]
+	// registered is the address of state while the interpreter knows the thread by it.
+	registered atomic.Uint64
 
 	// The thread's user has these. stale is set if its tracers may not be the interpreter's.
 	stale, ownTracer, sealed bool
+	// exiting is set while Python unwinds for runtime.Goexit. Users' Go code does not run meanwhile.
+	exiting bool
 
 	// The thread has these while it is attached, and another only inside StopOthers.
 	running  bool // inside Run; otherwise the state may have been deleted
@@ -109,7 +111,7 @@ func (t *thread) Discard() {
 }
 
 func (t *thread) forget() {
-	t.registered.Store(nil)
+	t.registered.Store(0)
 	t.in.mu.Lock()
 	defer t.in.mu.Unlock()
 	delete(t.in.threads, t.state)

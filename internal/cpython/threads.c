@@ -83,8 +83,6 @@ PyObject *pyhost_end_if_fork(PyObject *result) {
 	_exit(1);
 }
 
-PyObject *pyhost_eval_code(PyObject *code, PyObject *globals) { return pyhost_end_if_fork(py_PyEval_EvalCode(code, globals, globals)); }
-
 static void note_fork(void) {
 	forked = 1;
 	if (pyhost_on_python_thread()) pyhost_give_signals_to_fork();
@@ -93,9 +91,10 @@ static void note_fork(void) {
 __attribute__((constructor)) static void watch_forks(void) { pthread_atfork(NULL, NULL, note_fork); }
 
 static int doorbell(void *main_thread) {
-	if (!pyhost_cannot_call_go()) return pyhostDoorbell(main_thread != NULL);
-	if (!forked) pyhost_ring(py_PyInterpreterState_Get(), main_thread != NULL); // for another thread to answer
-	return 0;
+	int status = 0;
+	if (!pyhost_cannot_call_go()) PYHOST_INTO_GO(status, pyhostDoorbell(main_thread != NULL), -1);
+	else if (!forked) pyhost_ring(py_PyInterpreterState_Get(), main_thread != NULL); // for another thread to answer
+	return status;
 }
 
 int pyhost_ring(PyInterpreterState *interp, int main_thread) {
@@ -131,8 +130,9 @@ static PyObject *interruptible_sleep(PyObject *module, PyObject *arg) {
 		py_PyErr_Clear();
 		return ((PyCFunction)native_sleep)(module, arg);
 	}
-	if (pyhost_api.PySys_Audit("time.sleep", "O", arg) < 0 || pyhostSleep(seconds) < 0) return NULL;
-	return py_Py_NewRef(pyhost_api._Py_NoneStruct);
+	int status = pyhost_api.PySys_Audit("time.sleep", "O", arg);
+	if (status == 0) PYHOST_INTO_GO(status, pyhostSleep(seconds), -1);
+	return status < 0 ? NULL : py_Py_NewRef(pyhost_api._Py_NoneStruct);
 }
 
 PyObject *pyhost_new_sleep(PyObject *time_module, PyObject *name, PyObject *original) {

@@ -266,8 +266,7 @@ inline PyObject *pyhost_apply(pyhost_values *v, const uintptr_t *names, const ch
 	return pyhost_end_if_fork(result);
 }
 
-// buf holds the arguments, and then the result.
-__attribute__((flatten)) pyhost_result pyhost_call(uintptr_t v, const uintptr_t *names, char *buf, size_t cap) {
+static inline pyhost_result call(uintptr_t v, const uintptr_t *names, char *buf, size_t cap) {
 	PyObject *result = pyhost_apply((pyhost_values *)v, names, buf, NULL);
 	if (result && pyhost_type(result) == pyhost_api.PyLong_Type) { // it fits where the arguments were
 		int overflow;
@@ -276,4 +275,14 @@ __attribute__((flatten)) pyhost_result pyhost_call(uintptr_t v, const uintptr_t 
 	}
 	if (result && pyhost_type(result) == pyhost_api.PyCoro_Type) return (pyhost_result){(pyhost_spill *)result, PYHOST_COROUTINE};
 	return pyhost_flatten((pyhost_values *)v, result, NULL, buf, cap);
+}
+
+// buf holds the arguments, and then the result. It is an entry, like those of entries.c.
+__attribute__((flatten)) pyhost_result pyhost_call(uintptr_t v, const uintptr_t *names, char *buf, size_t cap) {
+	pyhost_enter();
+	pyhost_result result = call(v, names, buf, cap);
+	if (!pyhost_leave()) return result;
+	if (result.len == PYHOST_COROUTINE) drop((PyObject *)result.spill);
+	else pyhost_free_spill(result.spill);
+	pyhost_go_back();
 }

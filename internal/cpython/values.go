@@ -58,9 +58,15 @@ func (in *interpreter) flattenFor(cargo *codec.Cargo, o *C.PyObject, buf []byte)
 // buildFor builds one value, and unloads a cargo that in has claimed. cargo may be nil.
 func (in *interpreter) buildFor(cargo *codec.Cargo, data []byte) *C.PyObject {
 	var built C.int
-	o := C.pyhost_build(in.values, chars(data), &built)
-	unload(cargo, built)
-	return o
+	defer func() { unload(cargo, built) }()
+	return C.pyhost_enter_build(in.values, chars(data), &built)
+}
+
+// applyFor is buildFor for a call, whose arguments data has.
+func (in *interpreter) applyFor(cargo *codec.Cargo, n name, data []byte) *C.PyObject {
+	var built C.int
+	defer func() { unload(cargo, built) }()
+	return C.pyhost_enter_apply(in.values, &n[0], chars(data), &built)
 }
 
 // unload sets the exception aside, because releasing may run Python code.

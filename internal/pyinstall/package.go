@@ -16,15 +16,32 @@ import (
 // [pyfind.InstallDir]. It changes no Python, and keeps a finished installation.
 // Like [Install], any goroutines and processes may call it at once.
 func Package(ctx context.Context, requirement string, log io.Writer) (string, error) {
+	return packageFor(ctx, false, requirement, log)
+}
+
+// NativePackage is [Package] for one with extension modules, which fit one build.
+// For the free-threaded build the directory's name ends with its sys.abiflags.
+func NativePackage(ctx context.Context, requirement string, log io.Writer) (string, error) {
+	python, err := pyfind.Find(ctx, "")
+	if err != nil {
+		return "", err
+	}
+	return packageFor(ctx, python.FreeThreaded, requirement, log)
+}
+
+func packageFor(ctx context.Context, freeThreaded bool, requirement string, log io.Writer) (string, error) {
 	prefix, err := pyfind.InstallDir()
 	if err != nil {
 		return "", err
 	}
 	link := filepath.Join(filepath.Dir(prefix), "packages", requirement)
-	return link, installPackage(ctx, link, requirement, log)
+	if freeThreaded {
+		link += "t"
+	}
+	return link, installPackage(ctx, freeThreaded, link, requirement, log)
 }
 
-func installPackage(ctx context.Context, link, requirement string, log io.Writer) error {
+func installPackage(ctx context.Context, freeThreaded bool, link, requirement string, log io.Writer) error {
 	name, _, _ := strings.Cut(requirement, "==")
 	held, err := acquire(ctx, link+".lock", log)
 	if err != nil {
@@ -46,7 +63,8 @@ func installPackage(ctx context.Context, link, requirement string, log io.Writer
 	if err != nil {
 		return err
 	}
-	args, site := t.packages(store, python.Executable, requirement)
+	python.FreeThreaded = freeThreaded
+	args, site := t.packages(store, python, requirement)
 	if err = t.run(ctx, store, args, held, log); err == nil {
 		_, err = os.Stat(filepath.Join(site, name))
 	}

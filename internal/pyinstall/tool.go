@@ -27,7 +27,7 @@ type tool struct {
 	args   func(dir string) []string
 	prefix func(dir string) (string, error) // where in dir it put Python
 	// packages returns the arguments that install name into dir, and where it is then imported from.
-	packages func(dir, python, name string) (args []string, site string)
+	packages func(dir string, python pyfind.Python, name string) (args []string, site string)
 }
 
 // tools is in order of preference.
@@ -87,12 +87,16 @@ func condaArgs(dir string) []string {
 func condaPrefix(dir string) (string, error) { return dir, nil }
 
 // condaPackage makes a whole environment, so that the package is built for the right Python.
-func condaPackage(dir, _, name string) ([]string, string) {
-	return append(condaArgs(dir), name), filepath.Join(dir, "lib", "python"+pyfind.Series, "site-packages")
+func condaPackage(dir string, python pyfind.Python, name string) ([]string, string) {
+	args := condaArgs(dir)
+	if python.FreeThreaded {
+		args = append(args, "python-freethreading")
+	}
+	return append(args, name), filepath.Join(dir, "lib", python.Name(), "site-packages")
 }
 
-func uvPackage(dir, python, name string) ([]string, string) {
-	return []string{"pip", "install", "--quiet", "--target", dir, "--python", python, name}, dir
+func uvPackage(dir string, python pyfind.Python, name string) ([]string, string) {
+	return []string{"pip", "install", "--quiet", "--target", dir, "--python", python.Executable, name}, dir
 }
 
 func uvArgs(dir string) []string {
