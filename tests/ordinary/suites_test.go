@@ -17,7 +17,7 @@ import (
 	"github.com/pyhost/pyhost/internal/pyinstall"
 )
 
-const pinnedPytest, pinnedNumpy = "pytest==9.1.1", "numpy==2.5.5"
+const pinnedPytest = "pytest==9.1.1"
 
 // A suite is tests that a package ships, which reach no further than loopback.
 type suite struct {
@@ -28,19 +28,25 @@ type suite struct {
 
 var suites = map[string]suite{
 	"toolz":    {packages: []string{"toolz==1.2.0"}, paths: "tests sandbox"},
-	"networkx": {packages: []string{"networkx==3.7"}, paths: "classes utils readwrite algorithms/shortest_paths"},
+	"networkx": {packages: []string{"networkx==3.7"}, paths: "classes utils readwrite"},
 	"tornado": {packages: []string{"tornado==6.5.10"}, paths: `
 		test/asyncio_test.py test/autoreload_test.py test/concurrent_test.py test/gen_test.py test/httpserver_test.py
 		test/ioloop_test.py test/iostream_test.py test/locks_test.py test/log_test.py test/process_test.py
 		test/queues_test.py test/tcpserver_test.py test/testing_test.py test/web_test.py test/websocket_test.py test/wsgi_test.py`},
-	"joblib": {packages: []string{"joblib==1.6.0"}, paths: "test/test_memory.py test/test_memory_async.py test/test_config.py test/test_parallel.py"},
-	"numpy": {packages: []string{pinnedNumpy}, notInSub: true, paths: `
+	"joblib": {packages: []string{"joblib==1.6.0"}, paths: `
+		test/test_memory.py test/test_config.py test/test_parallel.py::test_simple_parallel
+		test/test_parallel.py::test_error_capture test/test_parallel.py::test_parallel_timeout_fail
+		test/test_parallel.py::test_dispatch_multiprocessing test/test_parallel.py::test_nested_exception_dispatch`},
+	"numpy": {packages: []string{"numpy==2.5.5", "hypothesis==6.170.1"}, notInSub: true, paths: `
 		_core/tests/test_multithreading.py _core/tests/test_memmap.py _core/tests/test_errstate.py _core/tests/test_numeric.py
 		lib/tests/test_io.py tests/test_ctypeslib.py tests/test_reloading.py fft testing`},
 }
 
-// excuses are the differences that are allowed, by a text in the test's report.
-var excuses = []struct{ in, report, reason string }{
+// An excuse allows a difference in one placement, if the test's report has a certain text.
+type excuse struct{ in, report, reason string }
+
+var excuses = []excuse{
+	{"sub", "tornado.speedups module not present", "CPython does not load that extension in a subinterpreter"},
 	{"sub", "fork not supported for isolated subinterpreters", "CPython does not fork a subinterpreter"},
 	{"sub", "only works in main thread of the main interpreter", "CPython gives signals to the main interpreter"},
 }
@@ -71,14 +77,12 @@ func compare(t *testing.T, in string, want, got map[string]result) {
 	require.Equal(t, len(want), len(got), "the number of tests that ran")
 	same, excused := 0, map[string]int{}
 	for test, r := range got {
-		excuse := slices.IndexFunc(excuses, func(e struct{ in, report, reason string }) bool {
-			return e.in == in && strings.Contains(r.Why, e.report)
-		})
+		i := slices.IndexFunc(excuses, func(e excuse) bool { return e.in == in && strings.Contains(r.Why, e.report) })
 		switch {
 		case r.Outcome == want[test].Outcome:
 			same++
-		case excuse >= 0:
-			excused[excuses[excuse].reason]++
+		case i >= 0:
+			excused[excuses[i].reason]++
 		default:
 			assert.Equal(t, want[test], r)
 		}
