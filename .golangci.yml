@@ -1,5 +1,8 @@
 version: "2"
 
+run:
+  build-tags: [etcd]
+
 linters:
   default: standard
   enable: [depguard, errorlint, forbidigo, gocritic, misspell, revive, unconvert]
@@ -12,10 +15,10 @@ linters:
     depguard:
       rules:
         unsafe:
-          files: ["!**/internal/cpython/**", "!**/internal/codec/**", "!**/bench/baseline/**"]
+          files: ["!**/internal/cpython/**", "!**/internal/codec/**", "!**/bench/baseline/**", "!**/cluster/internal/private/**"]
           deny:
             - pkg: unsafe
-              desc: only the CPython engine and the codec use unsafe
+              desc: only the CPython engine, the codec and package private use unsafe
   exclusions:
     rules:
       - linters: [forbidigo]

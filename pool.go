@@ -146,11 +146,15 @@ func (p *Pool) Resize(ctx context.Context, size int) error {
 // any, the pool's future interpreters execute them too, after Setup. It is for
 // definitions: for work, use [Call] or [Broadcast].
 func (p *Pool) Exec(ctx context.Context, source string) error {
+	return execOnAll(ctx, p.client, source, func(m member) Target { return m })
+}
+
+func execOnAll(ctx context.Context, pool *poolactor.Client, source string, as func(member) Target) error {
 	step := &messages.PoolStep{Run: func(ctx context.Context, client any) error {
 		return exec(ctx, handleOf(client), source)
 	}}
-	return p.client.Each(ctx, step, func(int) poolactor.Task {
-		return func(ctx context.Context, _ int, m *threadactor.Member) error { return exec(ctx, member{m}, source) }
+	return pool.Each(ctx, step, func(int) poolactor.Task {
+		return func(ctx context.Context, _ int, m *threadactor.Member) error { return exec(ctx, as(member{m}), source) }
 	})
 }
 

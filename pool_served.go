@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"math/rand/v2"
+	"reflect"
 	"strconv"
 
 	"github.com/pyhost/pyhost/engine"
 	"github.com/pyhost/pyhost/internal/bridge"
+	"github.com/pyhost/pyhost/internal/codec"
 	"github.com/pyhost/pyhost/messages"
 	"github.com/pyhost/pyhost/poolactor"
 	"github.com/pyhost/pyhost/threadactor"
@@ -32,10 +34,30 @@ func (s served) route(to bridge.Route) poolactor.Route {
 
 func (s served) At(to bridge.Route) bridge.Runner {
 	r := &routed{s.client, s.route(to)}
-	if to.Pending {
+	switch {
+	case to.Pending:
 		return undecoded{pendingRouted{r}}
+	case to == bridge.Route{}:
+		return wholePool{undecoded{r}, s.client}
 	}
 	return undecoded{r}
+}
+
+// wholePool gives Exec the meaning that it has for a Pool.
+type wholePool struct {
+	undecoded
+	client *poolactor.Client
+}
+
+func (p wholePool) Run(ctx context.Context, r engine.Request) ([]byte, error) {
+	if r.Op != engine.Exec {
+		return p.undecoded.Run(ctx, r)
+	}
+	if err := execOnAll(ctx, p.client, r.Text, func(m member) Target { return undecoded{m} }); err != nil {
+		return nil, unseal(err)
+	}
+	none, _, err := codec.AppendValue(nil, reflect.Value{}, "")
+	return none, err
 }
 
 func (s served) Locate(ctx context.Context, to bridge.Route) (int64, error) {
@@ -74,10 +96,11 @@ type undecoded struct{ Target }
 type sealed struct{ error }
 
 func (u undecoded) run(ctx context.Context, c *threadactor.Call) error {
-	if err := u.Target.run(ctx, c); err != nil {
-		return sealed{err}
+	err := u.Target.run(ctx, c)
+	if err == nil || messages.IsNotRun(err) {
+		return err
 	}
-	return nil
+	return sealed{err}
 }
 
 func unseal(err error) error {

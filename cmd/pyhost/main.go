@@ -1,5 +1,6 @@
 // Command pyhost runs Python programs in pyhost's interpreters, load-tests their
-// pending calls, and installs and checks the Python that the library needs.
+// pending calls, serves pools to a cluster, and installs and checks the Python that
+// the library needs.
 package main
 
 import (
@@ -58,7 +59,7 @@ func newRootCommand() *cobra.Command {
 	}
 	root.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return usage(err) })
 	root.AddCommand(newRunCommand(), cancelOnInterrupt(newLoadCommand()), cancelOnInterrupt(newSetupCommand()), newDoctorCommand(tryPython), newWorkerCommand())
-	root.AddCommand(newPreconfigCommand(), newTryImportCommand())
+	root.AddCommand(newPreconfigCommand(), newTryImportCommand(), newNodeCommand(), newCertsCommand())
 	return root
 }
 

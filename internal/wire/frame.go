@@ -84,6 +84,7 @@ const (
 	Ended                       // the callback's context has ended, which a Cancel may have yet to say
 	Sealed                      // the callback has no thread to lend
 	Refused                     // the request did not run, and another node may take it
+	Quick                       // the request took next to no time on its node
 )
 
 // Frame is one message. One goroutine owns it at a time.

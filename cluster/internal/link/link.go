@@ -1,0 +1,189 @@
+// Package link carries frames between a client and a node over Proto.Actor's
+// remoting. A link delivers every frame in order, or ends.
+//
+// Remoting needs a connection in each direction. The client opens both, with
+// mutual TLS, so it listens on nothing and may be behind a firewall.
+package link
+
+import (
+	"bytes"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/asynkron/protoactor-go/actor"
+	"github.com/asynkron/protoactor-go/remote"
+	"google.golang.org/grpc"
+	"google.golang.org/protobuf/types/known/wrapperspb"
+
+	"github.com/pyhost/pyhost/actors"
+	"github.com/pyhost/pyhost/internal/codec"
+	"github.com/pyhost/pyhost/internal/wire"
+	"github.com/pyhost/pyhost/messages"
+)
+
+const (
+	// MaxFrame bounds the parts of a frame together.
+	MaxFrame = 256 << 20
+	// maxQueued is how many chunks may be unwritten before the next frame waits.
+	maxQueued = 512
+	// beats is how many heartbeats a peer may miss.
+	beats = 6
+)
+
+var errBroken = errors.New("the connection was closed")
+
+// Link is one client's connection to one node, from either side. Any goroutine may use it.
+type Link struct {
+	// Life ends with the link, and has the cause that End was first given.
+	Life context.Context
+	End  context.CancelCauseFunc
+	// Peer is the other side's address.
+	Peer string
+	// Beat is how often each side makes itself heard.
+	Beat time.Duration
+
+	remoting *remoting
+	in, out  *conn
+	dialled  atomic.Bool
+	opened   chan struct{}
+	other    *actor.PID
+
+	// turn has a token while nobody is sending, from the start of Serve to its end.
+	turn    chan struct{}
+	scratch []byte
+	queued  atomic.Int64
+	drained chan struct{}
+}
+
+func newLink(r *remoting, in, out *tls.Conn, silence time.Duration) *Link {
+	l := &Link{
+		Peer: in.RemoteAddr().String(), Beat: silence / beats, remoting: r, in: &conn{Conn: in}, out: &conn{Conn: out},
+		opened: make(chan struct{}), turn: make(chan struct{}, 1), drained: make(chan struct{}, 1),
+	}
+	l.Life, l.End = context.WithCancelCause(context.Background())
+	return l
+}
+
+// conn notes any sign of life, even in the middle of a large frame.
+type conn struct {
+	*tls.Conn
+	heard atomic.Bool
+}
+
+func (c *conn) Read(p []byte) (int, error) {
+	n, err := c.Conn.Read(p)
+	c.heard.Store(true)
+	return n, err
+}
+
+// Close skips TLS's goodbye, which would wait for a frozen peer.
+func (c *conn) Close() error { return c.NetConn().Close() }
+
+// Serve passes each frame to handle, which must not block, and returns why the link
+// has ended. An error from handle ends it. Every Link is to be served, once.
+func (l *Link) Serve(handle func(*wire.Frame) error) error {
+	r, registry := l.remoting, l.remoting.system.ProcessRegistry
+	self, _ := registry.Add(&inbox{link: l, handle: handle}, registry.NextId())
+	defer registry.Remove(self)
+	l.other = actor.NewPID(fmt.Sprintf("link-%x", self.Id), "inbox")
+	r.links.Store(l.other.Address, l)
+	defer r.links.Delete(l.other.Address)
+
+	server := grpc.NewServer(grpc.MaxConcurrentStreams(1), grpc.WaitForHandlers(true),
+		grpc.StaticStreamWindowSize(window), grpc.StaticConnWindowSize(window))
+	remote.RegisterRemotingServer(server, guard{link: l, inbox: self})
+	var serving sync.WaitGroup
+	serving.Go(func() { l.End(server.Serve(&accepted{link: l})) })
+	l.post(nil) // which opens the endpoint
+	l.turn <- struct{}{}
+
+	l.watch()
+
+	_, _ = l.in.Close(), l.out.Close() // gRPC may have closed them
+	server.Stop()
+	serving.Wait()
+	// A later message, or a later opening, would make a new endpoint.
+	<-l.turn
+	<-l.opened
+	r.system.EventStream.Publish(&remote.EndpointTerminatedEvent{Address: l.other.Address})
+	return context.Cause(l.Life)
+}
+
+// watch counts beats and not time, so that a pause of this process blames nobody.
+func (l *Link) watch() {
+	beat := time.NewTicker(l.Beat)
+	defer beat.Stop()
+	for missed := 0; missed < beats; {
+		select {
+		case <-l.Life.Done():
+			return
+		case <-beat.C:
+		}
+		if missed++; l.in.heard.Swap(false) {
+			missed = 0
+		}
+		select {
+		case <-l.turn:
+			if l.queued.Load() == 0 {
+				l.post(nil)
+			}
+			l.turn <- struct{}{}
+		default: // a frame will do as well
+		}
+	}
+	l.End(fmt.Errorf("it was silent for %v", (beats * l.Beat).Round(time.Millisecond)))
+}
+
+// CheckSize returns an error if f is too large to send.
+func CheckSize(f *wire.Frame) error {
+	if n := size(f); n > MaxFrame {
+		return fmt.Errorf("%w: %d bytes are too many for a cluster, whose limit is %d MiB", codec.ErrConversion, n, MaxFrame>>20)
+	}
+	return nil
+}
+
+func size(f *wire.Frame) int { return len(f.Text) + len(f.Shape) + len(f.Data) }
+
+// Send queues a copy of f, which has passed CheckSize. It waits for room until ctx
+// or the link ends, and after an error nothing of f has been sent.
+func (l *Link) Send(ctx context.Context, f *wire.Frame) error {
+	if _, err := actors.Await(ctx, l.Life, l.turn); err != nil {
+		return err
+	}
+	defer func() { l.turn <- struct{}{} }()
+	for l.queued.Load() >= maxQueued {
+		if _, err := actors.Await(ctx, l.Life, l.drained); err != nil {
+			return err
+		}
+	}
+	if err := messages.Over(ctx, l.Life); err != nil {
+		return err
+	}
+	const head = 32
+	encoded := bytes.NewBuffer(make([]byte, 0, head+size(f)))
+	l.scratch, _ = wire.Write(encoded, f, l.scratch) // it is small enough, and a Buffer does not fail
+	for full := true; full; {
+		chunk := encoded.Next(chunkSize)
+		l.post(chunk)
+		full = len(chunk) == chunkSize
+	}
+	return nil
+}
+
+func (l *Link) post(chunk []byte) {
+	l.queued.Add(1)
+	l.remoting.SendMessage(l.other, nil, wrapperspb.Bytes(chunk), nil, 0)
+}
+
+func (l *Link) written(chunks int) {
+	l.queued.Add(int64(-chunks))
+	select {
+	case l.drained <- struct{}{}:
+	default:
+	}
+}
