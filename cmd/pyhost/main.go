@@ -30,12 +30,12 @@ func main() {
 		status = 1
 		complain(err)
 	}
-	if status == interrupted {
+	if sig := syscall.Signal(-status); sig > 0 {
 		// Like Python, die of the signal, so that a shell loop stops too.
-		signal.Reset(os.Interrupt)
-		_ = syscall.Kill(os.Getpid(), syscall.SIGINT)
+		signal.Reset(sig)
+		_ = syscall.Kill(os.Getpid(), sig)
 		time.Sleep(time.Second)
-		status = 128 + exitStatus(syscall.SIGINT)
+		status = 128 + exitStatus(sig)
 	}
 	os.Exit(int(status))
 }

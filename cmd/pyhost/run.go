@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"context"
-	_ "embed"
 	"errors"
 	"fmt"
 	"io"
@@ -17,23 +16,16 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/pyhost/pyhost"
 	"github.com/pyhost/pyhost/preconfig"
 )
 
-//go:embed run.py
-var runSource string
-
-//go:embed runadapt.py
-var adaptSource string
-
 const (
 	usageError  exitStatus = 2
 	flushFailed exitStatus = 120 // as from Python
 	timedOut    exitStatus = 124 // as from timeout(1)
-	interrupted exitStatus = -2  // run.py's INTERRUPTED
+	interrupted exitStatus = -2  // run.py's INTERRUPTED; a negative status is death by that signal
 
 	// patience is how long a program has to notice Ctrl-C or its timeout before
 	// it counts as blocked in C.
@@ -47,8 +39,8 @@ func newRunCommand() *cobra.Command {
 		Long: `Run a Python program as the python command would, but inside pyhost.
 
 The exit status is the program's; with several interpreters, the first that is
-not 0. Ctrl-C raises KeyboardInterrupt in each. A program that is blocked in C
-code, such as input(), is ended a second later, after its atexit callbacks.`,
+not 0. Ctrl-C raises KeyboardInterrupt in each. A subinterpreter that is blocked
+in C code, such as input(), is ended a second later, after its atexit callbacks.`,
 		Example: `  pyhost run script.py --its-flag
   pyhost run --interpreters 4 -c 'print(sum(range(10**8)))'
   pyhost run --in main --timeout 30s -m pytest`,
@@ -86,9 +78,15 @@ func run(ctx context.Context, o *runOptions) error {
 	if err := r.prepare(ctx); err != nil {
 		return errors.Join(err, rt.Close(ctx))
 	}
-	if !signal.Ignored(os.Interrupt) {
-		signal.Notify(r.ctrlC, os.Interrupt)
-		defer signal.Stop(r.ctrlC)
+	switch placements[o.in] {
+	case pyhost.Process:
+		defer relaySignals(r.children)()
+	case pyhost.Subinterpreter:
+		if !signal.Ignored(os.Interrupt) {
+			signal.Notify(r.ctrlC, os.Interrupt)
+			defer signal.Stop(r.ctrlC)
+		}
+	default: // Python handles them
 	}
 	var stacks string
 	if o.timeout > 0 {
@@ -113,9 +111,11 @@ func run(ctx context.Context, o *runOptions) error {
 
 type runner struct {
 	*runOptions
-	rt    *pyhost.Runtime
-	all   []*pyhost.Interpreter
-	ctrlC chan os.Signal
+	rt  *pyhost.Runtime
+	all []*pyhost.Interpreter
+	// ctrlC is for subinterpreters, which get no signals themselves.
+	ctrlC    chan os.Signal
+	children []*os.Process
 }
 
 // stacks shows what the program's interpreters are doing, without pyhost's own frames.
@@ -133,52 +133,6 @@ func (r *runner) stacks(ctx context.Context) string {
 		return !running
 	})
 	return snapshot.String()
-}
-
-func (r *runner) prepare(ctx context.Context) error {
-	cfg := pyhost.InterpreterConfig{Placement: placements[r.in]}
-	switch cfg.Placement {
-	case pyhost.Process:
-		// As `pyhost worker` a child starts its threads as python does, with the stack size asked for.
-		cfg.Process.Worker, _ = os.Executable() // failing that, the default will do
-	case pyhost.Subinterpreter:
-		if err := r.vacateFaulthandler(ctx); err != nil {
-			return err
-		}
-	default:
-	}
-	r.all = make([]*pyhost.Interpreter, r.interpreters)
-	var group errgroup.Group
-	for i := range r.all {
-		group.Go(func() (err error) {
-			if r.all[i], err = r.rt.NewInterpreter(ctx, cfg); err != nil {
-				return err
-			}
-			return r.install(ctx, r.all[i])
-		})
-	}
-	return group.Wait()
-}
-
-// vacateFaulthandler takes out the file object that -X faulthandler left there, which a subinterpreter must not free.
-func (r *runner) vacateFaulthandler(ctx context.Context) error {
-	th, err := r.rt.Ensure(ctx)
-	if err != nil {
-		return err
-	}
-	const vacate = "if (f := __import__('sys').modules.get('faulthandler')) and f.is_enabled(): f.enable(2)"
-	return errors.Join(th.Exec(ctx, vacate), th.Release())
-}
-
-// install loads the sources as modules, which leaves __main__ to the program.
-func (r *runner) install(ctx context.Context, in *pyhost.Interpreter) error {
-	for name, source := range map[string]string{"run": runSource, "adapt": adaptSource} {
-		if _, err := pyhost.Call[any](ctx, in, "pyhost:_source.install", name, source); err != nil {
-			return err
-		}
-	}
-	_, err := pyhost.Call[any](ctx, in, "_pyhost_adapt:adapt", r.interpreters == 1)
-	return err
 }
 
 // execute runs the program to its very end: its threads and atexit callbacks too.
@@ -218,17 +172,20 @@ func (r *runner) runIn(ctx context.Context, in *pyhost.Interpreter) exitStatus {
 		args[i] = []byte(arg)
 	}
 	var status exitStatus
-	_, err := pyhost.Call[any](ctx, in, "_pyhost_run:prepare", r.kind, []byte(r.target), args)
+	err := callIn(ctx, in, "run", "prepare", r.kind, []byte(r.target), args)
 	if err == nil {
 		status, err = pyhost.Call[exitStatus](ctx, in, "_pyhost_run:run")
 	}
 	crash, crashed := errors.AsType[*pyhost.CrashError](err)
+	raised, _ := errors.AsType[*pyhost.Error](err)
 	switch {
 	case ctx.Err() != nil:
 		return timedOut
 	case crashed:
 		_ = in.Close(ctx) // or closing the runtime would report it again
 		return statusOf(crash)
+	case raised != nil && raised.Type == "KeyboardInterrupt": // just before or after the program
+		return interrupted
 	case err != nil:
 		complain(err)
 		return 1
@@ -241,6 +198,9 @@ func statusOf(crash *pyhost.CrashError) exitStatus {
 	signal, ok := crash.Signal.(syscall.Signal)
 	if !ok {
 		return exitStatus(crash.ExitCode)
+	}
+	if signal == syscall.SIGINT || signal == syscall.SIGTERM || signal == syscall.SIGHUP { // a Go program can die of these
+		return -exitStatus(signal)
 	}
 	complain(crash)
 	return 128 + exitStatus(signal)
@@ -277,8 +237,15 @@ func salvage(in *pyhost.Interpreter, final bool) {
 
 // finalize waits for the program's threads, until Ctrl-C or the timeout.
 func (r *runner) finalize(ctx context.Context, status exitStatus) exitStatus {
-	closing, stop := signal.NotifyContext(ctx, os.Interrupt)
+	closing, stop := context.WithCancel(ctx)
 	defer stop()
+	go func() {
+		select {
+		case <-r.ctrlC:
+			stop()
+		case <-closing.Done():
+		}
+	}()
 	err := r.rt.Close(closing)
 	if closing.Err() != nil && errors.Is(err, closing.Err()) {
 		last, cancel := context.WithTimeout(context.Background(), patience)
@@ -288,6 +255,9 @@ func (r *runner) finalize(ctx context.Context, status exitStatus) exitStatus {
 			return timedOut
 		}
 		return interrupted
+	}
+	if crash, ok := errors.AsType[*pyhost.CrashError](err); ok && crash.Reason == nil {
+		return statusOf(crash)
 	}
 	if err != nil && !errors.Is(err, pyhost.ErrStuck) { // Python leaves daemon threads behind too
 		complain(err)

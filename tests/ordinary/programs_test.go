@@ -31,16 +31,16 @@ var programs = map[string]struct {
 	// throughExec is set if it does not depend on being the process's only program.
 	throughExec bool
 }{
-	"abrupt_exit":    {status: 5},
-	"database":       {throughExec: true},
-	"event_loop":     {throughExec: true},
-	"forks":          {notInSub: "fork is refused"},
-	"native_threads": {notInSub: "a thread of C's enters the main interpreter"},
-	"signals":        {notInSub: "signal.signal is refused"},
-	"subprocesses":   {throughExec: true},
-	"tls":            {throughExec: true},
-	"uncaught":       {status: 1},
-	"under_pytest":   {status: 1},
+	"abrupt_exit":  {status: 5},
+	"database":     {throughExec: true},
+	"event_loop":   {throughExec: true},
+	"forks":        {notInSub: "fork is refused"},
+	"late_exit":    {status: 6},
+	"signals":      {notInSub: "signal.signal is refused"},
+	"subprocesses": {throughExec: true},
+	"tls":          {throughExec: true},
+	"uncaught":     {status: 1},
+	"under_pytest": {status: 1},
 }
 
 func TestProgramsBehaveAsUnderPython(t *testing.T) {
