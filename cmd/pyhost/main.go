@@ -1,5 +1,6 @@
 // Command pyhost runs Python programs in pyhost's interpreters, load-tests their
-// pending calls, and installs and checks the Python that the library needs.
+// pending calls, serves pools to a cluster, and installs and checks the Python that
+// the library needs.
 package main
 
 import (
@@ -29,12 +30,12 @@ func main() {
 		status = 1
 		complain(err)
 	}
-	if status == interrupted {
+	if sig := syscall.Signal(-status); sig > 0 {
 		// Like Python, die of the signal, so that a shell loop stops too.
-		signal.Reset(os.Interrupt)
-		_ = syscall.Kill(os.Getpid(), syscall.SIGINT)
+		signal.Reset(sig)
+		_ = syscall.Kill(os.Getpid(), sig)
 		time.Sleep(time.Second)
-		status = 128 + exitStatus(syscall.SIGINT)
+		status = 128 + exitStatus(sig)
 	}
 	os.Exit(int(status))
 }
@@ -58,7 +59,7 @@ func newRootCommand() *cobra.Command {
 	}
 	root.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return usage(err) })
 	root.AddCommand(newRunCommand(), cancelOnInterrupt(newLoadCommand()), cancelOnInterrupt(newSetupCommand()), newDoctorCommand(tryPython), newWorkerCommand())
-	root.AddCommand(newPreconfigCommand(), newTryImportCommand())
+	root.AddCommand(newPreconfigCommand(), newTryImportCommand(), newNodeCommand(), newCertsCommand())
 	return root
 }
 
