@@ -6,18 +6,20 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+
+	"github.com/pyhost/pyhost/internal/fuzzing"
 )
 
-// FuzzScan takes a command line with NULs between its words, which no word can hold.
+// OddCommandLines is exported for the comparison with CPython.
+var OddCommandLines = fuzzing.CommandLines(
+	"", "-bEI", "-X", "-Xdev -X utf8=0 app.py -I", "-W -E -I", "-c -E", "-b- -I", "--Isolated",
+	"--check-hash-based-pycs", "-b-check-hash-based-pycs -E -I", "-\xffE  -I", "-X=\xc3 -- -E",
+	"--help-env --version -Xutf8 -X utf8=2", "-sX dev=0 -m -I",
+)
+
 func FuzzScan(f *testing.F) {
-	for _, line := range []string{
-		"", "-bEI", "-X", "-Xdev -X utf8=0 app.py -I", "-W -E -I", "-c -E", "-b- -I", "--Isolated",
-		"--check-hash-based-pycs", "-b-check-hash-based-pycs -E -I", "-\xffE  -I", "-X=\xc3 -- -E",
-	} {
-		f.Add(strings.ReplaceAll(line, " ", "\x00"))
-	}
-	f.Fuzz(func(t *testing.T, line string) {
-		words := strings.Split(line, "\x00")
+	fuzzing.Run(f, 2000, OddCommandLines, func(t *testing.T, line []byte) {
+		words := fuzzing.Words(line)
 		scanAfter := func(first ...string) options { return scan(slices.Concat(first, words)) }
 		got := scanAfter("python")
 

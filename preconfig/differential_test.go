@@ -18,6 +18,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/pyhost/pyhost/internal/clocale"
+	"github.com/pyhost/pyhost/internal/fuzzing"
 	"github.com/pyhost/pyhost/internal/pyfind"
 	"github.com/pyhost/pyhost/preconfig"
 )
@@ -45,29 +46,46 @@ func TestMatchesCPython(t *testing.T) {
 	g := generator{rand.New(rand.NewPCG(*seed, 0))}
 	refused := 0
 	for range *caseCount {
-		s, host := g.setting(), hostLocale(pick(g, "C", "C", "C.UTF-8"))
-		about := fmt.Sprintf("%#v in the %s locale", s, host)
-		want := askOracle(t, oracle, s, host)
-		result, err := s.resolve(t, host)
-		if want.Error != "" {
+		if !compare(t, oracle, g.setting(), hostLocale(pick(g, "C", "C", "C.UTF-8"))) {
 			refused++
-			require.ErrorContains(t, err, want.Error, about)
-			continue
 		}
-		require.NoError(t, err, about)
-		got := outcome{Fields: values(result), LCCType: result.LCCType, Exported: s.Env["LC_CTYPE"]}
-		if result.CoerceCLocale != 0 {
-			got.Exported = result.LCCType
-		}
-		if result.Warning != "" {
-			got.Stderr = result.Warning + "\n"
-		}
-		require.Equal(t, want, got, about)
 	}
 	t.Logf("CPython refused %d of %d settings", refused, *caseCount)
 }
 
-func buildOracle(t *testing.T) string {
+func FuzzArgvMatchesCPython(f *testing.F) {
+	oracle := buildOracle(f)
+	fuzzing.Run(f, 200, preconfig.OddCommandLines, func(t *testing.T, line []byte) {
+		if len(line) > 1<<16 {
+			t.Skip("too long for exec")
+		}
+		argv := append([]string{"python"}, fuzzing.Words(line)...)
+		compare(t, oracle, setting{Init: preconfig.InitPython, Argv: argv}, "C.UTF-8")
+	})
+}
+
+// compare reports whether CPython accepts s.
+func compare(t *testing.T, oracle string, s setting, host hostLocale) bool {
+	about := fmt.Sprintf("%#v in the %s locale", s, host)
+	want := askOracle(t, oracle, s, host)
+	result, err := s.resolve(t, host)
+	if want.Error != "" {
+		require.ErrorContains(t, err, want.Error, about)
+		return false
+	}
+	require.NoError(t, err, about)
+	got := outcome{Fields: values(result), LCCType: result.LCCType, Exported: s.Env["LC_CTYPE"]}
+	if result.CoerceCLocale != 0 {
+		got.Exported = result.LCCType
+	}
+	if result.Warning != "" {
+		got.Stderr = result.Warning + "\n"
+	}
+	require.Equal(t, want, got, about)
+	return true
+}
+
+func buildOracle(t testing.TB) string {
 	python, err := pyfind.Find(t.Context(), "")
 	require.NoError(t, err)
 	include, err := exec.CommandContext(t.Context(), python.Executable, "-Ic",

@@ -1,4 +1,4 @@
-.PHONY: explore replay mutants
+.PHONY: explore replay mutants fuzz
 
 PROGRAMS ?= 5000
 # 0 draws a new seed.
@@ -15,3 +15,15 @@ replay:
 # Breaks one invariant at a time, and fails unless the exploration notices.
 mutants:
 	go test -v -count=1 -timeout 0 -tags mutants ./tests/explore/mutants
+
+FUZZTIME ?= 1m
+FUZZED = ./preconfig ./internal/codec ./internal/wire ./cmd/pyhost
+
+# Coverage-guided runs, one target at a time. `make test` has the short, seeded ones.
+fuzz:
+	for package in $(FUZZED); do \
+		targets=$$(go test -list '^Fuzz' $$package) || exit; \
+		for target in $$(echo "$$targets" | grep '^Fuzz'); do \
+			go test $$package -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 2s $(FUZZFLAGS) || exit; \
+		done; \
+	done
