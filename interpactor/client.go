@@ -3,6 +3,7 @@ package interpactor
 import (
 	"context"
 	"errors"
+	"fmt"
 	"sync"
 	"time"
 
@@ -51,6 +52,7 @@ func (c *Client) Lease(vacate func()) *Client {
 		for _, q := range lease.queues {
 			q.shut()
 		}
+		context.AfterFunc(lease.gate.Life, lease.awaitVacated)
 		lease.gate.Shut(func() {
 			lease.gate.Abort(messages.ErrClosed)
 			lease.Send(messages.Resize{Threads: 1})
@@ -59,6 +61,15 @@ func (c *Client) Lease(vacate func()) *Client {
 		})
 	})
 	return lease
+}
+
+// awaitVacated bounds the Close of an aborted lease, as the actor's timer does for an interpreter.
+func (c *Client) awaitVacated() {
+	select {
+	case <-c.outcome.Ended():
+	case <-time.After(actors.StuckAfter):
+		c.outcome.Stall(fmt.Errorf("%w: in the main interpreter, a pending call is blocked outside Python code, or a Thread was not released", messages.ErrStuck))
+	}
 }
 
 // Home returns what the interpreter's threads share.

@@ -90,6 +90,25 @@ func TestAPanicFailsEverythingInFlight(t *testing.T) {
 	}
 }
 
+func TestClosingAFailedLeaseIsBounded(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ctx := t.Context()
+		rt := Spawn(new(engine.Bare), time.Hour, slog.New(slog.DiscardHandler))
+		require.NoError(t, rt.Advance(ctx, messages.Initialized))
+		lease, err := rt.Create(ctx, messages.Create{Main: true})
+		require.NoError(t, err)
+		entry, err := lease.Ensure(ctx)
+		require.NoError(t, err)
+		rt.Send(poison{})
+		closed := make(chan error)
+		go func() { closed <- lease.Close(ctx) }()
+		assert.ErrorIs(t, <-closed, messages.ErrStuck)
+		require.NoError(t, entry.Release())
+		assert.NoError(t, lease.Close(ctx))
+		assert.ErrorIs(t, rt.Close(ctx), messages.ErrFailed)
+	})
+}
+
 type brokenEngine struct{ engine.Bare }
 
 func (*brokenEngine) NewInterpreter(shared bool, _ engine.Breaker) (engine.Thread, error) {

@@ -62,6 +62,7 @@ func FuzzPayloads(f *testing.F) {
 		Pack(Config{Flags: []string{"-O"}, Preconfig: preconfig.Python(), SwitchInterval: time.Second, Number: 1, Events: []string{"open"}}),
 		Pack([]Thread{{ThreadState: engine.ThreadState{ID: 1, Frames: frames, Handling: []string{"KeyError"}}, Lane: 2}}),
 		Pack(Failure{Text: "text", Sentinels: 5, Class: "OSError", Origin: 1, Description: []byte{1}, Origins: []uint64{0, 2}}),
+		Pack(Failure{Text: "text", Sentinels: 1 << 7, Class: "OSError", Message: "message"}),
 		Pack(frames), Pack([]string{"open", ""}), Pack([]uint64{1, 1 << 63}),
 	}
 	fuzzing.Run(f, 500, examples, func(t *testing.T, data []byte) {
@@ -73,8 +74,9 @@ func FuzzPayloads(f *testing.F) {
 		repacks[[]uint64](t, data)
 
 		// Whatever arrives as a failure is an error that can be sent on.
-		got := (&Frame{Flags: Failed, Data: data}).Failure()
-		passedOn := Answer(1, nil, got).Failure()
+		unknown := func(uint64) error { return nil }
+		got := (&Frame{Flags: Failed, Data: data}).Err(unknown)
+		passedOn := Answer(1, nil, got).Err(unknown)
 		require.EqualError(t, passedOn, got.Error())
 		for _, sentinel := range sentinels {
 			require.Equal(t, errors.Is(got, sentinel), errors.Is(passedOn, sentinel), sentinel)

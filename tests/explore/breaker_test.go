@@ -27,7 +27,7 @@ func (r *running) spin(a action) error {
 			r.explain(r.ctx, "Checkpoint", err, r.troubled(), r.expected()...)
 			return err
 		}
-		r.expect(!over, "breaker: %s passed a checkpoint after it was cancelled", r.what)
+		r.expect(!over || r.thread.in.sprung.Load(), "breaker: %s passed a checkpoint after it was cancelled", r.what)
 		r.thread.in.gil.checkYielded()
 		r.working(r.thread, instruction)
 	}
@@ -69,7 +69,7 @@ func (t *spyThread) Run(r *engine.Request) error {
 		due := cancelled.past() && !caught.happened()
 		switch signal := t.check(s); {
 		case signal == engine.Proceed:
-			in.expect(!due, "breaker: a cancelled request runs on")
+			in.expect(!due || in.sprung.Load(), "breaker: a cancelled request runs on")
 		case signal == engine.Cancel && s.stubborn && !caught.happened():
 			caught.mark()
 			time.Sleep(engine.Grace)
@@ -79,7 +79,8 @@ func (t *spyThread) Run(r *engine.Request) error {
 			return s.task
 		}
 		if left < -2*instruction {
-			in.failf("breaker: a cancellation that was caught is not raised again")
+			in.expect(in.sprung.Load(), "breaker: a cancellation that was caught is not raised again")
+			s.failed.Store(true)
 			return s.task
 		}
 		in.working(t, instruction)

@@ -23,7 +23,9 @@ type spyEngine struct {
 	// ended counts the interpreters that have.
 	ended atomic.Int64
 
-	threads []*spyThread // under w.mu
+	// Under w.mu.
+	interpreters []*spyInterpreter
+	threads      []*spyThread
 }
 
 type spyInterpreter struct {
@@ -32,12 +34,15 @@ type spyInterpreter struct {
 	gil *spyGIL
 	// troubled is set before the interpreter is closed or made to fail.
 	troubled atomic.Bool
-	// sprung is set by a trap.
+	// sprung is set by a trap, which may have swallowed a ring.
 	sprung atomic.Bool
 	// tasks counts those in progress.
 	tasks, threads               atomic.Int32
 	exiting, ending, ended       moment
 	poked, mainPoked, inDoorbell atomic.Bool
+
+	// created is set once a step has the interpreter.
+	created atomic.Pointer[interval]
 
 	calls     line
 	exitHooks exitHookRecords
@@ -105,6 +110,7 @@ func (e *spyEngine) NewInterpreter(sharedGIL bool, b engine.Breaker) (engine.Thr
 func (e *spyEngine) open(in *spyInterpreter, b engine.Breaker) (engine.Thread, error) {
 	bare, err := e.Bare.NewInterpreter(false, b)
 	in.Interpreter = bare.Interpreter()
+	e.w.locked(func() { e.interpreters = append(e.interpreters, in) })
 	t := in.adopt(bare, b)
 	t.Attach()
 	e.w.later(&e.w.atLast, func() { e.w.expect(in.ended.happened(), "lifecycle: interpreter %d never ended", in.ID()) })
@@ -195,6 +201,7 @@ func (t *spyThread) RunExitHooks() error {
 	t.holds("atexit ran")
 	in.expect(t.first && !in.exiting.happened(), "lifecycle: atexit ran twice, or not on the first thread")
 	in.expect(in.tasks.Load() == 0 && in.threads.Load() == 1, "lifecycle: atexit ran before the interpreter had drained")
+	in.checkFinalizationOrder()
 	in.exiting.mark()
 	in.spring("RunExitHooks")
 	time.Sleep(ms)

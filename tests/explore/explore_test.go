@@ -11,20 +11,24 @@ import (
 	"fmt"
 	"maps"
 	"runtime/debug"
+	"strconv"
 	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
 
+	"github.com/stretchr/testify/assert"
 	"go.uber.org/goleak"
 	"pgregory.net/rapid"
 )
+
+const defaultPrograms = 300
 
 var repeat = flag.Int("explore.repeat", 1, "how often to run each program")
 
 func TestMain(m *testing.M) {
 	// The command line can still change these.
-	for name, value := range map[string]string{"seed": "1", "checks": "200", "nofailfile": "true", "shrinktime": "20s"} {
+	for name, value := range map[string]string{"seed": "1", "checks": strconv.Itoa(defaultPrograms), "nofailfile": "true", "shrinktime": "20s"} {
 		_ = flag.Set("rapid."+name, value) // rapid has them all
 	}
 	debug.SetGCPercent(800) // each runtime's registry is 32,768 maps
@@ -33,11 +37,12 @@ func TestMain(m *testing.M) {
 
 func TestInterleavings(t *testing.T) {
 	const repeatWhileShrinking = 20
-	runs, reached := *repeat, map[string]int{}
+	runs, explored, reached := *repeat, 0, map[string]int{}
 	var last string // the latest failure, which is the smallest and may not come again
 	defer func() { t.Logf("reached: %v\n%s", reached, last) }()
 	rapid.Check(t, func(rt *rapid.T) {
 		p := programs.Draw(rt, "program")
+		explored++
 		for range runs {
 			w := newWorld(p)
 			inBubble(t, w)
@@ -51,6 +56,12 @@ func TestInterleavings(t *testing.T) {
 			}
 		}
 	})
+	// Only the default programs are known to hit them all.
+	if flag.Lookup("rapid.seed").Value.String() == "1" && explored >= defaultPrograms {
+		for _, victim := range []string{"runtime", "interpreter", "queue", "worker", "guest", "helper", "pool", "bouncer"} {
+			assert.NotZero(t, reached["panic in "+victim], "no panic in any %s", victim)
+		}
+	}
 }
 
 // inBubble turns the goroutines that w leaves behind into a violation.

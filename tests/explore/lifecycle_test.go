@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/pyhost/pyhost/actors"
 	"github.com/pyhost/pyhost/interpactor"
 	"github.com/pyhost/pyhost/messages"
 )
@@ -50,12 +51,16 @@ const placements = 12
 
 func (w *world) create(t *turn) {
 	req := []messages.Create{{}, {}, {SharedGIL: true}, {Main: true}}[t.variant%4]
+	from := w.clock.Add(1)
 	in, err := w.newInterpreter(t.ctx, req)
 	if err != nil {
 		if !req.Main || !strings.Contains(err.Error(), "in use") {
 			w.explain(t.ctx, "Create", err, w.engine.armed.Load(), messages.ErrNotInitialized)
 		}
 		return
+	}
+	if !in.lease {
+		in.spy.created.Store(&interval{from, w.clock.Add(1)})
 	}
 	for _, lane := range []messages.Lane{messages.CallLane, messages.CollectLane} {
 		if err := w.openQueue(t.ctx, in, lane); err != nil {
@@ -92,7 +97,10 @@ func (w *world) closeInterpreter(ctx context.Context, in *interpreter) {
 	if !in.lease {
 		in.spy.troubled.Store(true)
 	}
+	aborted, stop := whenEnded(in.Home().Life)
+	defer stop()
 	err := w.closing(ctx, in.Close)
+	w.expect(!aborted.happened() || aborted.age() <= 2*actors.StuckAfter, "lifecycle: Close waited without bound after an abort")
 	w.expect(err != nil || in.lease || in.spy.ended.happened(), "lifecycle: Close returned before the interpreter had ended")
 	w.expect(err != nil || !in.spy.sprung.Load() || in.lease, "lifecycle: Close hid a panic")
 }
@@ -100,6 +108,7 @@ func (w *world) closeInterpreter(ctx context.Context, in *interpreter) {
 func (w *world) closing(ctx context.Context, closeFn func(context.Context) error) error {
 	err := w.promptly("Close", func() error { return closeFn(ctx) }, ctx)
 	if errors.Is(err, messages.ErrStuck) {
+		w.expect(w.stuck.Load() || w.limits.Size > 0, "lifecycle: nothing is stuck, but Close says %v", err)
 		w.reach("stuck")
 	}
 	w.explain(ctx, "Close", err, w.engine.armed.Load(), messages.ErrStuck, errKilled)
@@ -116,6 +125,23 @@ func (w *world) finalize(t *turn) {
 	w.expect(err != nil || w.rt.Phase() == messages.Finalized, "lifecycle: Close returned before the runtime had ended")
 }
 
+// checkFinalizationOrder is for an interpreter that is about to run its atexit
+// callbacks. The order holds for those that only the runtime closes, unless one is stuck.
+func (in *spyInterpreter) checkFinalizationOrder() {
+	main := in.engine.main
+	if in.engine.armed.Load() || in.stuck.Load() {
+		return
+	}
+	mine := in.created.Load()
+	inTurn := mine != nil && !in.troubled.Load()
+	in.expect(!inTurn || main.exiting.happened(), "lifecycle: another interpreter exited before the main one")
+	for _, other := range read(in.world, func() []*spyInterpreter { return in.engine.interpreters }) {
+		theirs := other.created.Load()
+		in.expect(in != main || other.tasks.Load() == 0, "lifecycle: the main interpreter exited before all had drained")
+		in.expect(!inTurn || theirs == nil || !mine.before(*theirs) || other.ended.happened(), "lifecycle: an interpreter exited before a newer one")
+	}
+}
+
 // closeForGood asks again after ErrStuck, because nothing here is stuck for ever.
 func (w *world) closeForGood() {
 	for start := time.Now(); w.rt.Phase() != messages.Finalized && time.Since(start) <= forever; {
@@ -125,8 +151,8 @@ func (w *world) closeForGood() {
 
 type exitHookRecords struct{ accepted, ran []*exitHook }
 
-// exitHook was registered between two readings of the clock.
-type exitHook struct{ from, until int64 }
+// exitHook is known by when it was registered.
+type exitHook = interval
 
 func (w *world) atExit(t *turn) {
 	in, h := w.target(t.target), &exitHook{from: w.clock.Add(1)}
@@ -150,7 +176,7 @@ func (w *world) atExit(t *turn) {
 		at := slices.Index(records.ran, h)
 		w.expect(at >= 0 && !slices.Contains(records.ran[at+1:], h), "lifecycle: an exit hook did not run once")
 		for _, newer := range records.accepted {
-			w.expect(newer.from < h.until || slices.Index(records.ran, newer) < at, "lifecycle: exit hooks did not run last first")
+			w.expect(!h.before(*newer) || slices.Index(records.ran, newer) < at, "lifecycle: exit hooks did not run last first")
 		}
 	})
 }

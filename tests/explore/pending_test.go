@@ -30,9 +30,9 @@ type queue struct {
 type pendingCall struct {
 	*task
 	queue *queue
-	// It was accepted between these readings of the clock, after those of its batch with a lower place.
-	from, until int64
-	place       int
+	// It was accepted in this interval, after those of its batch with a lower place.
+	interval
+	place int
 }
 
 func (w *world) openQueue(ctx context.Context, in *interpreter, lane messages.Lane) (err error) {
@@ -180,7 +180,7 @@ func (q *queue) checkAccounts() {
 	q.expect(q.waiting() == 0, "pending: %d accepted calls neither ran nor were reported", q.waiting())
 	for _, a := range q.accepted {
 		for _, b := range q.accepted {
-			ahead := a.until < b.from || (a.from == b.from && a.place < b.place)
+			ahead := a.before(b.interval) || (a.from == b.from && a.place < b.place)
 			if ahead && b.runs.Load() > 0 {
 				q.expect(a.runs.Load() > 0 && a.began.Load() < b.began.Load(), "pending: a call was overtaken")
 			}

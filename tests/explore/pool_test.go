@@ -32,6 +32,8 @@ type pool struct {
 	members map[*threadactor.Home]*member
 	// remembered are the steps that have succeeded, with the recipe that they were for.
 	remembered map[*messages.PoolStep]*messages.Recipe
+	// loaded are the recipes that a Reload has brought in, and replaced those that a later one has retired.
+	loaded, replaced []*messages.Recipe
 	// haltedAt is the engine's count of ended interpreters when too many were last seen abandoned.
 	haltedAt int64
 }
@@ -77,6 +79,9 @@ func (p *pool) excuses() (errs []error) {
 	if p.w.limits.MaxInFlight > 0 {
 		errs = append(errs, interpactor.ErrQueueFull)
 	}
+	if p.w.limits.StuckAfter < tooLong {
+		errs = append(errs, messages.ErrStuck)
+	}
 	if p.troubled() || p.Stats().LastError != nil {
 		errs = append(errs, poolactor.ErrDown, messages.ErrStuck, errKilled, errBadStart, context.DeadlineExceeded)
 	}
@@ -92,7 +97,12 @@ func (p *pool) reload(ctx context.Context, threads int) error {
 		return client.(*interpactor.Client).Close(ctx)
 	}}
 	recipe.Start = func(ctx context.Context) (any, error) { return p.start(ctx, recipe) }
-	return p.Reload(context.WithValue(ctx, reloading{}, true), recipe)
+	older := read(p.w, func() []*messages.Recipe { return p.loaded })
+	err := p.Reload(context.WithValue(ctx, reloading{}, true), recipe)
+	if err == nil {
+		p.w.locked(func() { p.loaded, p.replaced = append(p.loaded, recipe), append(p.replaced, older...) })
+	}
+	return err
 }
 
 func (p *pool) start(ctx context.Context, recipe *messages.Recipe) (any, error) {
@@ -136,7 +146,9 @@ func (p *pool) newCall(t *turn, what string, begin func(*member)) (*task, *threa
 func (w *world) poolCall(t *turn) {
 	p := w.pool
 	due := read(w, func() map[*messages.PoolStep]*messages.Recipe { return maps.Clone(p.remembered) })
+	replaced := read(w, func() []*messages.Recipe { return p.replaced })
 	job, c := p.newCall(t, "a pool's call", func(m *member) {
+		w.expect(!slices.Contains(replaced, m.recipe), "pools: a retiring member took a call")
 		taken := read(w, func() []*messages.PoolStep { return m.steps })
 		for step, recipe := range due {
 			w.expect(recipe != m.recipe || slices.Contains(taken, step), "pools: a member serves without a remembered step")

@@ -79,7 +79,7 @@ func (p program) GoString() string {
 const (
 	ms = time.Millisecond
 	// tooLong outlasts the patience of Close.
-	tooLong = actors.StuckAfter + time.Second
+	tooLong = 3 * actors.StuckAfter
 )
 
 // uniform draws below n without rapid's bias for small numbers, and still shrinks to 0.

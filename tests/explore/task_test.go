@@ -122,6 +122,7 @@ func (r *running) stick(action) error {
 	if r.thread.in.gil == r.engine.main.gil {
 		return nil
 	}
+	r.stuck.Store(true)
 	return r.block(tooLong)
 }
 

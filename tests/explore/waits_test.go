@@ -19,7 +19,14 @@ func (m *moment) happened() bool { return m.at.Load() != nil }
 
 // past reports whether it was at an earlier instant. Fake time moves only while
 // all goroutines are blocked, so all that it set off has happened too.
-func (m *moment) past() bool { return m.happened() && time.Since(*m.at.Load()) > 0 }
+func (m *moment) past() bool { return m.happened() && m.age() > 0 }
+
+func (m *moment) age() time.Duration { return time.Since(*m.at.Load()) }
+
+// interval is two readings of the world's clock, between which something happened.
+type interval struct{ from, until int64 }
+
+func (a interval) before(b interval) bool { return a.until < b.from }
 
 // whenEnded marks the end of the first of the contexts, until stop.
 func whenEnded(contexts ...context.Context) (m *moment, stop func()) {

@@ -23,8 +23,8 @@ type world struct {
 	pool   *pool                          // nil if there is none
 	// ending is set before the runtime is closed or made to fail.
 	ending atomic.Bool
-	// exited is set before any runtime.Goexit.
-	exited atomic.Bool
+	// exited is set before any runtime.Goexit, and stuck before any task gets stuck.
+	exited, stuck atomic.Bool
 
 	steps sync.WaitGroup
 	// clock orders the events of one instant.
@@ -159,7 +159,7 @@ func (w *world) finish() {
 }
 
 // forever is longer than all that a program can wait for.
-const forever = 5 * time.Minute
+const forever = 20 * time.Minute
 
 func (w *world) ends(fn func()) bool {
 	done := make(chan struct{})

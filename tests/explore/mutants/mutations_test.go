@@ -15,7 +15,8 @@ var mutations = []mutation{
 	{"gilstate/a guest fits any OS thread", "threadactor/guest.go", "tk.claim.OSThread = h.Engine.OSThread()", ""},
 	{"gilstate/retired without the GIL", "threadactor/exit.go", "w.Prepare()", "if s.Stage != messages.Drained {\nw.Prepare()\n}"},
 
-	{"calls/a call that was left runs", "actors/slot.go", "s.state.Add(begun)&left == 0", "s.state.Add(begun) != 0"},
+	{"calls/the ring overtakes the overflow", "actors/queue.go", "if len(q.overflow) == 0 {", "if len(q.overflow) > 0 || q.pushed()%2 == 0 {"},
+	{"calls/the answer is lost", "threadactor/worker.go", "c.Err = err\n", "c.Err = nil\n"},
 	{"calls/a running call did not run", "actors/slot.go", "messages.MayHaveRun(", "messages.NotRun("},
 	{"calls/a wait ignores its context", "actors/slot.go", "case <-ctx.Done():", ""},
 
@@ -44,6 +45,8 @@ var mutations = []mutation{
 	{"lifecycle/no draining", "interpactor/lifecycle.go", "len(ctx.Children()) > childrenAt(in.stage+1)", "(in.stage == messages.Finished && len(ctx.Children()) > 0)"},
 	{"lifecycle/an abort leaves callers waiting", "interpactor/lifecycle.go", "in.client.gate.Abort(cause)", ""},
 	{"lifecycle/exit hooks first first", "threadactor/exit.go", "for _, hook := range hooks {", "for i := range hooks {\nhook := hooks[len(hooks)-1-i]"},
+	{"lifecycle/oldest first", "runtimeactor/lifecycle.go", "range slices.Backward(r.subs)", "range r.subs"},
+	{"lifecycle/never stuck", "interpactor/lifecycle.go", "in.client.outcome.Stall(err)", ""},
 	{"lifecycle/a helper is left", "interpactor/lifecycle.go", "{in.scout, in.runner, ", "{in.scout, "},
 
 	{"supervision/a child's panic is ignored", "actors/supervision.go", "p.ChildFailed(ctx, cause)", "_ = p"},
@@ -52,6 +55,7 @@ var mutations = []mutation{
 	{"pools/a lease keeps nobody out", "threadactor/member.go", "lease := m.lease.Load(); lease != nil", "lease := m.lease.Load(); false"},
 	{"pools/a lease does not pin", "threadactor/member.go", "m != nil && m.pins.Add(-1) == 0 {", "m != nil && m.pins.Add(-1) <= 1 {\nm.pins.Store(0)"},
 	{"pools/a start misses a step", "poolactor/supervisor.go", " && len(missed) > 0 {", " && len(missed) > 1 {"},
+	{"pools/a reload keeps the old", "poolactor/pool.go", "for _, m := range p.members {\n\t\tp.retire(m)\n\t}", ""},
 	{"pools/no bouncer", "poolactor/view.go", "v.down != nil && !p.empty", "false"},
 	{"pools/starts while closing", "poolactor/supervisor.go", "case p.closing:", "case p.empty:"},
 	{"pools/no limit on the abandoned", "poolactor/supervisor.go", "p.count(abandoned) > p.MaxAbandoned", "false"},
