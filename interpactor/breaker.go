@@ -18,6 +18,13 @@ func (in *interpreter) threads() iter.Seq[*threadactor.Thread] {
 				return
 			}
 		}
+		for _, a := range in.absences {
+			for _, t := range [...]*threadactor.Thread{a.standIn, a.leaving} {
+				if t != nil && !yield(t) {
+					return
+				}
+			}
+		}
 		for g := range in.guests.all {
 			if !yield(&g.Thread) {
 				return

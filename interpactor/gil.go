@@ -14,6 +14,8 @@ type gil struct {
 	interval   time.Duration
 	// probe sends Probe to the scout, and reports whether there is one.
 	probe func() bool
+	// unlocked reports whether threads need not wait for each other.
+	unlocked func() bool
 	// due sends SwitchDue.
 	due func()
 
@@ -81,12 +83,12 @@ func (g *gil) settle(vacant bool) {
 	}
 	if g.deck == nil && g.queue.Len() > 0 {
 		head := g.queue.Front().Value.(*messages.Waiter)
-		if g.inside == 0 || vacant || (g.nativeLock && (head.Patient || !g.scout())) {
+		if g.inside == 0 || vacant || (g.nativeLock && (head.Patient || g.unlocked() || !g.scout())) {
 			g.dequeue(head)
 			g.grant(head)
 		}
 	}
-	behindOthers := g.deck != nil && g.inside > 0
+	behindOthers := g.deck != nil && g.inside > 0 && !g.unlocked()
 	if g.queue.Len() == 0 && !behindOthers {
 		g.stopClock()
 		g.bell.Store(messages.Unwanted)

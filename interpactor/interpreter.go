@@ -36,6 +36,8 @@ type interpreter struct {
 	create  threadactor.Create
 
 	gil *gil // nil if the GIL is another interpreter's
+	// parallel is the engine's interpreter, if it is one.
+	parallel engine.Parallel
 	// workers[0] is the first thread.
 	workers []*threadactor.Thread
 	// The helpers are started on first use: most interpreters need none.
@@ -43,6 +45,7 @@ type interpreter struct {
 	queues                          [messages.Lanes]*Queue
 	guests                          guests
 
+	standIns
 	closer
 }
 
@@ -57,6 +60,7 @@ func Spawn(parent actor.Context, cfg Config) *Client {
 		create:  cfg.Create,
 		guests:  guests{all: map[*threadactor.Guest]struct{}{}, idle: map[uint64][]*threadactor.Guest{}},
 	}
+	in.absences = map[*threadactor.Thread]*absence{}
 	in.client = &Client{
 		home: home, gate: gate, queue: cfg.System.NewQueue(),
 		open: make(chan struct{}), outcome: actors.NewOutcome(),
@@ -87,6 +91,13 @@ func (in *interpreter) Receive(ctx actor.Context) {
 		in.guests.unclaim(msg.Guest.(*threadactor.Guest))
 	case messages.Ring:
 		in.ring(ctx, msg.Thread, nil)
+	case messages.Left:
+		in.ring(ctx, msg.Worker, nil)
+		in.left(ctx, msg)
+	case messages.Due:
+		msg.Do()
+	case messages.Swept:
+		in.tidy()
 	case *messages.Interrupt:
 		in.interrupt(ctx, msg)
 	case messages.Summon:
@@ -116,6 +127,7 @@ func (in *interpreter) start(ctx actor.Context) {
 	if in.gil != nil {
 		in.home.GIL = threadactor.GIL{Actor: in.home.Actor, Bell: &in.gil.bell}
 		// The context is the same for every message, and is used only inside them.
+		in.gil.unlocked = in.unlocked
 		in.gil.probe = func() bool { return in.probe(ctx) }
 	}
 	in.stepping = true
@@ -128,6 +140,8 @@ func (in *interpreter) resize(ctx actor.Context, threads int) {
 		in.workers = append(in.workers, threadactor.SpawnWorker(ctx, in.home, in.client.queue, nil))
 	}
 	for _, w := range in.workers[threads:] {
+		in.endAbsence(ctx, in.absences[w])
+		delete(in.absences, w)
 		w.Send(messages.Retire{})
 	}
 	in.workers = in.workers[:threads]
@@ -140,6 +154,11 @@ func (in *interpreter) openQueue(ctx actor.Context, q *Queue) {
 	if in.until > messages.Open || in.stage > messages.Open {
 		q.shut()
 	}
+}
+
+// unlocked reports whether the threads run with no lock at all.
+func (in *interpreter) unlocked() bool {
+	return in.parallel != nil && in.reachable() && in.parallel.Unlocked()
 }
 
 func (in *interpreter) probe(ctx actor.Context) bool {

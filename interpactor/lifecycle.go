@@ -84,6 +84,7 @@ func (in *interpreter) opened(msg messages.Stepped) {
 		return
 	}
 	in.home.Native = msg.Interpreter
+	in.parallel, _ = msg.Interpreter.(engine.Parallel)
 	if owner, ok := msg.Interpreter.(engine.HandleOwner); ok {
 		owner.SetKeeper(in.client)
 	}
@@ -150,6 +151,7 @@ func (in *interpreter) drain(ctx actor.Context) {
 	in.empty = true
 	in.startTimer()
 	in.resize(ctx, 1)
+	in.endAbsence(ctx, in.absences[in.workers[0]])
 	for _, helper := range []*threadactor.Thread{in.scout, in.runner, in.standby, in.relayer} {
 		if helper != nil {
 			helper.Send(messages.Retire{})

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/pyhost/pyhost/engine"
+	"github.com/pyhost/pyhost/messages"
 )
 
 // sweepAfter is how long dropped handles wait for a call to come by. That costs
@@ -25,6 +26,15 @@ func (c *Client) Sweep(due func() bool) {
 		if call, err := entry.NewCall(); err == nil {
 			call.Op = engine.Sweep
 			_ = entry.Run(c.gate.Life, call)
+			c.Send(messages.Swept{})
 		}
 	})
+}
+
+func (in *interpreter) tidy() {
+	if !in.empty && in.unlocked() {
+		for _, w := range in.workers {
+			w.Tidy()
+		}
+	}
 }

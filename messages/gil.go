@@ -10,6 +10,7 @@ package messages
 // The head of the queue goes on deck when the deck is free and
 //   - nobody is inside; or, on an engine with a native lock,
 //   - it is Patient; or
+//   - that lock is off, as in the free-threaded build; or
 //   - the scout reports Vacant.
 //
 // Invariants:

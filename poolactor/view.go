@@ -5,7 +5,6 @@ import (
 
 	"github.com/asynkron/protoactor-go/actor"
 
-	"github.com/pyhost/pyhost/actors"
 	"github.com/pyhost/pyhost/messages"
 	"github.com/pyhost/pyhost/threadactor"
 )
@@ -59,7 +58,7 @@ func (p *pool) publish(ctx actor.Context) {
 
 	switch needed := v.down != nil && !p.empty; {
 	case needed && p.bouncer == nil:
-		p.bouncer = c.system.SpawnPinned(ctx, bouncer{c}, c.team.Queue).PID
+		p.bouncer = c.system.SpawnPinned(ctx, threadactor.Bouncer(c.refusal), c.team.Queue).PID
 	case !needed && p.bouncer != nil:
 		ctx.Stop(p.bouncer)
 		p.bouncer = nil
@@ -78,24 +77,10 @@ func (v *view) pick(seed maphash.Seed, key uint64) (best *threadactor.Member) {
 	return best
 }
 
-// bouncer serves the queue of a pool that is down. Emptying it once would miss
-// the callers that have seen the pool up and have yet to queue.
-type bouncer struct{ client *Client }
-
-func (bouncer) Prepare()  {}
-func (bouncer) Idle(bool) {}
-
-func (b bouncer) Receive(ctx actor.Context) {
-	c, ok := ctx.Message().(*messages.Call)
-	if !ok {
-		actors.Unhandled(ctx.Message())
-		return
+// refusal is the bouncer's answer while the pool is down.
+func (c *Client) refusal() error {
+	if down := c.view.Load().down; down != nil {
+		return messages.NotRun(down)
 	}
-	if c.Worker = nil; c.Slot.Begin() {
-		c.Err = messages.ErrRefused
-		if down := b.client.view.Load().down; down != nil {
-			c.Err = messages.NotRun(down)
-		}
-		c.Slot.Finish()
-	}
+	return messages.ErrRefused
 }

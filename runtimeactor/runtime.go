@@ -106,7 +106,7 @@ func (r *runtime) create(ctx actor.Context, req messages.Create) (*interpactor.C
 		return r.main.client.Lease(func() { self.Send(messages.Vacate{}) }), nil
 	}
 	var shareWith *interpactor.Client
-	if req.SharedGIL {
+	if p, ok := r.main.client.Home().Native.(engine.Parallel); req.SharedGIL && (!ok || !p.Unlocked()) {
 		shareWith = r.main.client
 	}
 	eng := req.Engine

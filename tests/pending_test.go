@@ -409,7 +409,7 @@ func TestAddCancelAndCloseAreLinearizable(t *testing.T) {
 	}
 }
 
-func TestGoexitInsidePythonFailsOnlyItsInterpreter(t *testing.T) {
+func TestGoexitOnPythonsOwnThreadFailsOnlyItsInterpreter(t *testing.T) {
 	out, err := exec.CommandContext(patiently(t), "go", "run", "-race", "./testdata/goexit").CombinedOutput()
 	require.NoError(t, err, "%s", out)
 	assert.Equal(t, "true <nil>\n", string(out))

@@ -3,7 +3,11 @@ package tests
 import (
 	"context"
 	"errors"
+	"strings"
+	"syscall"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -68,4 +72,80 @@ results = [outcome(wait, 0.06) for wait in [
 near.close(); server.close()`
 	_, in := host(t, "import warnings; warnings.simplefilter('ignore')\n"+program)
 	assert.Equal(t, plainPython(t, program+"\nprint(results)"), eval[string](t, in, "str(results)"))
+}
+
+func TestLaterCallsGetPastABlockedOne(t *testing.T) {
+	ctx, in := host(t, "import threading")
+	first := eval[uint64](t, in, "threading.get_ident()")
+	blocker := newPipe(t)
+	for range 2 { // the stand-in is blocked in its turn
+		started := newPipe(t)
+		require.ErrorIs(t, in.Exec(started.cancelOnEvent(ctx), started.pySendThenWait(blocker)), context.Canceled)
+		assert.NotEqual(t, first, eval[uint64](t, in, "threading.get_ident()"))
+	}
+	assert.ErrorIs(t, in.Exec(briefly(t), "while True: pass"), context.DeadlineExceeded)
+	blocker.send()
+	blocker.send()
+	for eval[uint64](t, in, "threading.get_ident()") != first {
+		continue
+	}
+}
+
+func TestWorkerThatIsBackWaitsForItsStandIn(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ctx, rt := start(t, pyhost.Config{Engine: pyhost.Bare})
+		in := open(t, rt, pyhost.InterpreterConfig{})
+		block := func(ctx context.Context, until chan struct{}) error {
+			return pyhost.Do(ctx, in, func(th *pyhost.Thread) error {
+				return th.AllowThreads(context.Background(), func() error { <-until; return nil })
+			})
+		}
+		first, second := make(chan struct{}), make(chan struct{})
+		require.ErrorIs(t, block(briefly(t), first), pyhost.ErrMayHaveRun)
+		onStandIn := async(func() error { return block(ctx, second) })
+		time.Sleep(2 * time.Second)
+		close(first)
+		next := async(func() error { return pyhost.Do(ctx, in, func(*pyhost.Thread) error { return nil }) })
+		synctest.Wait()
+		assert.Empty(t, next, "one thread runs one call at a time")
+		close(second)
+		assert.NoError(t, errors.Join(<-onStandIn, <-next))
+	})
+}
+
+func TestQuarantineLastsWhileTheGILIsStuck(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ctx, rt := start(t, pyhost.Config{Engine: pyhost.Bare})
+		in, free := open(t, rt, pyhost.InterpreterConfig{}), make(chan struct{})
+		nothing := func(*pyhost.Thread) error { return nil }
+		require.ErrorIs(t, pyhost.Do(briefly(t), in, func(*pyhost.Thread) error { <-free; return nil }), pyhost.ErrMayHaveRun)
+		for _, wait := range []time.Duration{6 * time.Second, 0} {
+			began := time.Now()
+			err := pyhost.Do(ctx, in, nothing)
+			assert.ErrorIs(t, err, pyhost.ErrStuck)
+			assert.ErrorIs(t, err, pyhost.ErrNotRun)
+			assert.Equal(t, wait, time.Since(began))
+		}
+		close(free)
+		synctest.Wait()
+		assert.NoError(t, pyhost.Do(ctx, in, nothing))
+	})
+}
+
+func TestEndlessRegularExpression(t *testing.T) {
+	if !inOwnProcess(t) {
+		return
+	}
+	ctx, rt := startUnclosed(t, pyhost.Config{})
+	stuck, neighbour := open(t, rt, pyhost.InterpreterConfig{Setup: "import re; pattern = re.compile(r'(x+)+y')"}), open(t, rt, pyhost.InterpreterConfig{})
+	done := async(func() error { return stuck.Exec(ctx, "pattern.fullmatch('x' * 60)") })
+	awaitSnapshot(t, rt, func(s pyhost.Snapshot) bool { return strings.Contains(s.String(), "<exec-2>") })
+	assert.ErrorIs(t, stuck.Exec(briefly(t), "pass"), pyhost.ErrNotRun)
+	assert.Equal(t, 1, eval[int](t, neighbour, "1"))
+	assert.ErrorIs(t, stuck.Close(briefly(t)), context.DeadlineExceeded)
+	assert.ErrorIs(t, <-done, pyhost.ErrMayHaveRun)
+	assert.ErrorIs(t, rt.Close(ctx), pyhost.ErrStuck)
+	if !t.Failed() {
+		syscall.Exit(0) // the thread is there for good
+	}
 }

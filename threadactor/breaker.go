@@ -118,6 +118,11 @@ func (t *Thread) cancelled(ctx context.Context) error {
 // runRequest runs r in the engine, with the GIL held.
 func (t *Thread) runRequest(ctx context.Context, r *engine.Request) error {
 	t.breaker.running = ctx
+	defer func() {
+		if t.breaker.running != nil { // by runtime.Goexit
+			_ = t.endRequest(nil)
+		}
+	}()
 	err := t.native.Run(r)
 	if err != nil {
 		if co, ok := err.(engine.Coroutine); ok { //nolint:errorlint // it is never wrapped

@@ -89,7 +89,7 @@ func (c *Call) request(ctx, life context.Context, queue *actors.Queue, waiting i
 			return err
 		}
 		if t, ok := c.Worker.(*Thread); ok {
-			t.requestRing()
+			t.home.Actor.Send(messages.Left{Worker: t, Over: c.reply.Over})
 			t.home.Member().overrun(c.reply.Over)
 		}
 		return err

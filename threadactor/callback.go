@@ -124,7 +124,7 @@ func Seal(fn engine.Callback) (err error) {
 		defer func(held bool) { outer.held = held }(outer.held)
 		outer.held = false
 	}
-	e.push(&Thread{home: &Home{Life: context.Background()}})
+	e.push(&Thread{home: &Home{Life: context.Background()}, role: Foreign})
 	returned := false
 	defer func() {
 		if r := recover(); r != nil {

@@ -77,6 +77,7 @@ func (e *Entry) wantsGIL() bool { return e.allowing == 0 }
 
 func (e *Entry) push(t *Thread) {
 	e.thread = t
+	t.pin(1)
 	t.stack = e.stack
 	t.depth.Add(1)
 	e.stack.setTop(e)
@@ -182,7 +183,7 @@ func (e *Entry) release(ctx context.Context) error {
 func (e *Entry) pop() {
 	e.stack.setTop(e.outer)
 	continues := e.lent || (e.resumeOuter && e.outer.thread == e.thread)
-	if !continues {
+	if leaves := e.thread.guest != nil && e.thread.depth.Load() == 1; !continues && !leaves {
 		e.thread.release()
 	}
 	e.close()

@@ -117,9 +117,12 @@ func (g *Guest) ensureBound() error {
 func (g *Guest) leave() {
 	g.native.Reset()
 	g.release()
-	home, gate := g.home, g.gate
+	home, gate, pins := g.home, g.gate, g.pins
+	g.pins = 0
 	home.Actor.Send(messages.Unclaim{Guest: g})
-	runtime.UnlockOSThread()
+	for range pins + 1 {
+		runtime.UnlockOSThread()
+	}
 	<-home.seats
 	gate.Leave()
 }

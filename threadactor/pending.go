@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/pyhost/pyhost/actors"
+	"github.com/pyhost/pyhost/engine"
 	"github.com/pyhost/pyhost/messages"
 )
 
@@ -145,6 +146,7 @@ func (t *Thread) runPass(interrupted context.Context, q *Queue, pass *messages.P
 		}
 		ran++
 		call = pass.Calls[next]
+		t.pin(1)
 		if err := runPending(call, handle); err != nil {
 			q.Report(err)
 		}
@@ -178,9 +180,12 @@ func (t *Thread) regainGIL() {
 	}
 }
 
-// abandon parks a thread whose goroutine is exiting through Python's C frames.
-// They cannot be unwound, so the interpreter fails and the host lives.
+// abandon is for a goroutine that is exiting through the engine's frames. If those
+// cannot be unwound, it parks the thread: the interpreter fails and the host lives.
 func (t *Thread) abandon() {
+	if u, ok := t.native.(engine.Unwinder); ok && u.CanUnwind() {
+		return
+	}
 	t.release()
 	t.home.Actor.Send(messages.Failed{Cause: errGoexit})
 	select {}

@@ -7,6 +7,7 @@ package threadactor
 
 import (
 	"context"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -84,8 +85,10 @@ type Thread struct {
 	first bool
 	// inPass is set during a pass of pending calls, and nested if that has
 	// interrupted a request in the engine.
-	inPass, nested bool
-	summoned       atomic.Bool
+	inPass, nested    bool
+	summoned, tidying atomic.Bool
+	// pins counts the locks on its OS thread that it has taken to spare.
+	pins int
 	// callback is the innermost in progress. Meanwhile the thread is unseen if it
 	// drops and retakes a native lock outside the protocol, as I/O does.
 	callback, spareEntry *Entry
@@ -121,6 +124,23 @@ func (t *Thread) Summon() { t.summon(messages.Serve{}) }
 
 // Relay is Summon for a worker that only ever relays.
 func (t *Thread) Relay() { t.summon(messages.Relay{}) }
+
+// Tidy sends a worker Attend, unless one is on its way. Any goroutine may call it.
+func (t *Thread) Tidy() {
+	if !t.tidying.Swap(true) {
+		t.Send(messages.Attend{Done: func() { t.tidying.Store(false) }})
+	}
+}
+
+// pin comes before users' code runs, which may call runtime.UnlockOSThread once too
+// often. Go cannot tell how many locks there are, so the thread keeps some to spare.
+func (t *Thread) pin(n int) {
+	const most = 1 << 30
+	for ; n > 0 && t.pins < most && t.role != Foreign; n-- {
+		runtime.LockOSThread()
+		t.pins++
+	}
+}
 
 func (t *Thread) summon(msg any) {
 	if !t.summoned.Swap(true) {

@@ -79,17 +79,36 @@ func (w *worker) Receive(ctx actor.Context) {
 		w.probe()
 	case messages.Step:
 		w.step(ctx, msg)
-	case messages.Retire:
-		defer ctx.Stop(ctx.Self())
+	case messages.Attend:
 		w.Prepare()
-		defer w.detached()
-		w.native.Delete()
+		msg.Done()
+		if p, ok := w.home.Native.(engine.Parallel); ok && p.Unlocked() {
+			p.Tidy()
+		}
+	case messages.Rollcall:
+		w.release()
+		msg.Back()
+		<-msg.Relieved.Done()
+	case messages.Relieve:
+		msg.Done()
+		w.retire(ctx)
+	case messages.Retire:
+		w.retire(ctx)
 	default:
 		actors.Unhandled(msg)
 	}
 }
 
+func (w *worker) retire(ctx actor.Context) {
+	defer ctx.Stop(ctx.Self())
+	w.Prepare()
+	defer w.detached()
+	w.native.Delete()
+}
+
 func (w *worker) start(ctx actor.Context) {
+	const sparePins = 256
+	w.pin(sparePins)
 	w.stack = ownStack().hold()
 	w.patient.Goroutine.Store(w.stack.owner)
 	defer func() {
@@ -226,6 +245,11 @@ func (w *worker) probe() {
 	}
 	w.native.Attach()
 	defer w.native.Detach()
+	if p, ok := w.home.Native.(engine.Parallel); ok && w.home.GIL.Bell.Load() == messages.Stop {
+		defer p.StopOthers()()
+	} else if ok {
+		running = p.Unlocked()
+	}
 	seen := make(chan struct{}, 1)
 	w.home.GIL.Actor.Send(messages.Vacant{Seen: seen, Running: running})
 	_, _ = actors.Await(context.Background(), w.home.Life, seen) // if the actor failed, there is nobody to wait for

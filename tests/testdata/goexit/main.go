@@ -1,5 +1,5 @@
-// Command goexit ends a pending call by runtime.Goexit in the middle of Python
-// code. That strands a thread, so a test runs it in a process of its own.
+// Command goexit calls runtime.Goexit on a thread that Python started. That
+// strands the thread, so a test runs it in a process of its own.
 package main
 
 import (
@@ -14,21 +14,12 @@ import (
 
 func main() {
 	ctx := context.Background()
-	rt, err := pyhost.Start(ctx, pyhost.Config{Pending: pyhost.PendingConfig{OnError: func(error) {}}})
+	rt, err := pyhost.Start(ctx, pyhost.Config{})
 	if err != nil {
 		log.Fatal(err)
 	}
-	in, _ := rt.NewInterpreter(ctx, pyhost.InterpreterConfig{})
+	in, _ := rt.NewInterpreter(ctx, pyhost.InterpreterConfig{Modules: []pyhost.Module{{Name: "host", Members: map[string]any{"exit": runtime.Goexit}}}})
 	neighbour, _ := rt.NewInterpreter(ctx, pyhost.InterpreterConfig{})
-	err = pyhost.Do(ctx, in, func(th *pyhost.Thread) error {
-		var exit pyhost.PendingCall
-		exit = func(other *pyhost.Thread) error {
-			if other.ID() == th.ID() {
-				runtime.Goexit()
-			}
-			return in.Pending().TryAdd(exit)
-		}
-		return errors.Join(in.AddPendingCall(ctx, exit), th.Exec(ctx, "while True: pass"))
-	})
+	err = in.Exec(ctx, "import host, threading; thread = threading.Thread(target=host.exit); thread.start(); thread.join()")
 	fmt.Println(errors.Is(err, pyhost.ErrFailed), neighbour.Exec(ctx, "pass"))
 }
