@@ -20,10 +20,7 @@ import (
 func findPandas(t *testing.T) string {
 	cache, err := os.UserCacheDir()
 	require.NoError(t, err)
-	dir := filepath.Join(cache, "pyhost", "packages", "pandas")
-	if python.FreeThreaded {
-		dir += "t"
-	}
+	dir := filepath.Join(cache, "pyhost", "packages", perBuild("pandas", "pandast"))
 	require.DirExists(t, dir+"/numpy", "`make packages` installs it")
 	return fmt.Sprintf("import sys; sys.path.append(%q)\n", dir)
 }

@@ -83,7 +83,7 @@ func TestThreadMisuseIsAnError(t *testing.T) {
 }
 
 func TestAllowThreads(t *testing.T) {
-	onBothEngines(t, func(t *testing.T, ctx context.Context, rt *pyhost.Runtime) {
+	onBothEnginesWith(t, withGIL(), func(t *testing.T, ctx context.Context, rt *pyhost.Runtime) {
 		in := open(t, rt, pyhost.InterpreterConfig{})
 		th := ensure(t, in)
 		defer release(t, th)
@@ -141,7 +141,7 @@ func TestThreadStatesAreReused(t *testing.T) {
 	_, in := host(t, "import threading; local = threading.local()")
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
-	for want := 1; want <= 3; want++ {
+	for _, want := range perBuild([]int{1, 2, 3}, []int{1, 1, 1}) {
 		th := ensure(t, in)
 		assert.Equal(t, want, eval[int](t, th, "setattr(local, 'n', getattr(local, 'n', 0) + 1) or local.n"))
 		release(t, th)
@@ -181,5 +181,5 @@ def mark():
 			return holding(ctx, in, func(th *pyhost.Thread) error { _, err := pyhost.Call[any](ctx, th, "mark"); return err })
 		}))
 	}
-	assert.Equal(t, 1024, eval[int](t, in, "alive"))
+	assert.Equal(t, perBuild(1024, 0), eval[int](t, in, "alive"))
 }

@@ -28,7 +28,7 @@ func holding(ctx context.Context, in *pyhost.Interpreter, fn func(th *pyhost.Thr
 func nothing(*pyhost.Thread) error { return nil }
 
 func TestOneHolderAtATime(t *testing.T) {
-	onBothEngines(t, func(t *testing.T, ctx context.Context, rt *pyhost.Runtime) {
+	onBothEnginesWith(t, withGIL(), func(t *testing.T, ctx context.Context, rt *pyhost.Runtime) {
 		// All three have the main interpreter's GIL.
 		sharing := []*pyhost.Interpreter{
 			open(t, rt, pyhost.InterpreterConfig{Placement: pyhost.Main, Threads: 2}),
@@ -62,7 +62,7 @@ func TestOneHolderAtATime(t *testing.T) {
 }
 
 func TestOwnGILsAreIndependent(t *testing.T) {
-	onBothEngines(t, func(t *testing.T, ctx context.Context, rt *pyhost.Runtime) {
+	onBothEnginesWith(t, withGIL(), func(t *testing.T, ctx context.Context, rt *pyhost.Runtime) {
 		own, shared := open(t, rt, pyhost.InterpreterConfig{}), open(t, rt, pyhost.InterpreterConfig{SharedGIL: true})
 		th, err := rt.Ensure(ctx)
 		require.NoError(t, err)
@@ -73,7 +73,7 @@ func TestOwnGILsAreIndependent(t *testing.T) {
 }
 
 func TestWaitersWithdraw(t *testing.T) {
-	onBothEngines(t, func(t *testing.T, ctx context.Context, rt *pyhost.Runtime) {
+	onBothEnginesWith(t, withGIL(), func(t *testing.T, ctx context.Context, rt *pyhost.Runtime) {
 		in := open(t, rt, pyhost.InterpreterConfig{})
 		th := ensure(t, in)
 		for _, wait := range []func() error{
@@ -91,7 +91,8 @@ func TestWaitersWithdraw(t *testing.T) {
 }
 
 func TestWaiterWithdrawsFromACLoop(t *testing.T) {
-	ctx, in := host(t, "import ctypes")
+	ctx, rt := start(t, withGIL())
+	in := open(t, rt, pyhost.InterpreterConfig{Setup: "import ctypes"})
 	started, blocker := newPipe(t), newPipe(t)
 	require.NoError(t, in.Exec(ctx, "libc = ctypes.PyDLL(None)")) // its calls keep the GIL
 	done := async(func() error {

@@ -79,6 +79,18 @@ func open(t *testing.T, rt *pyhost.Runtime, cfg pyhost.InterpreterConfig) *pyhos
 	return in
 }
 
+// withGIL is for tests of what a GIL does. The free-threaded build has one on request.
+func withGIL() pyhost.Config {
+	return pyhost.Config{Flags: perBuild(nil, []string{"-Xgil=1"})}
+}
+
+func perBuild[T any](usual, freeThreaded T) T {
+	if python.FreeThreaded {
+		return freeThreaded
+	}
+	return usual
+}
+
 // host returns a CPython subinterpreter in a runtime of its own.
 func host(t *testing.T, setup string) (context.Context, *pyhost.Interpreter) {
 	t.Helper()
@@ -87,9 +99,14 @@ func host(t *testing.T, setup string) (context.Context, *pyhost.Interpreter) {
 }
 
 func onBothEngines(t *testing.T, test func(t *testing.T, ctx context.Context, rt *pyhost.Runtime)) {
+	onBothEnginesWith(t, pyhost.Config{}, test)
+}
+
+func onBothEnginesWith(t *testing.T, cfg pyhost.Config, test func(t *testing.T, ctx context.Context, rt *pyhost.Runtime)) {
 	for name, engine := range map[string]pyhost.Engine{"cpython": pyhost.CPython, "bare": pyhost.Bare} {
 		t.Run(name, func(t *testing.T) {
-			ctx, rt := start(t, pyhost.Config{Engine: engine})
+			cfg.Engine = engine
+			ctx, rt := start(t, cfg)
 			test(t, ctx, rt)
 		})
 	}

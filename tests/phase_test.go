@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -140,6 +141,11 @@ func TestRestartWithAnotherAllocator(t *testing.T) {
 	for _, allocator := range []preconfig.Allocator{0, preconfig.AllocatorDebug, preconfig.AllocatorMalloc, preconfig.AllocatorMimalloc, preconfig.AllocatorMallocDebug, 0} {
 		pre := preconfig.Isolated()
 		pre.Allocator = allocator
+		if python.FreeThreaded && strings.HasPrefix(allocator.String(), "malloc") {
+			_, err := pyhost.Start(t.Context(), pyhost.Config{Preconfig: &pre})
+			assert.ErrorContains(t, err, "needs the mimalloc allocator")
+			continue
+		}
 		ctx, rt := startUnclosed(t, pyhost.Config{Preconfig: &pre})
 		for _, placement := range []pyhost.Placement{pyhost.Subinterpreter, pyhost.Main} {
 			open(t, rt, pyhost.InterpreterConfig{Placement: placement, Setup: "import asyncio, ctypes, datetime, decimal, sqlite3, ssl; decimal.Decimal(value='1')"})

@@ -23,7 +23,7 @@ func TestPoolReplacesStuckMembersUpToItsLimit(t *testing.T) {
 		return
 	}
 	began := newPipe(t)
-	ctx, rt := startUnclosed(t, pyhost.Config{})
+	ctx, rt := startUnclosed(t, withGIL())
 	pool, err := rt.NewPool(ctx, pyhost.PoolConfig{
 		Size: 1, StuckAfter: 300 * time.Millisecond, MaxAbandoned: 1,
 		Interpreter: pyhost.InterpreterConfig{Setup: `
@@ -50,9 +50,13 @@ async def stuck_in_loop(fd): stuck(fd)`},
 	require.ErrorIs(t, err, pyhost.ErrPoolDown)
 	require.ErrorIs(t, err, pyhost.ErrStuck)
 	require.ErrorIs(t, err, pyhost.ErrNotRun)
-	require.ErrorIs(t, pool.Reload(ctx, pyhost.InterpreterConfig{}), pyhost.ErrPoolDown)
-	require.ErrorIs(t, pool.Close(ctx), pyhost.ErrStuck)
-	require.ErrorIs(t, rt.Close(ctx), pyhost.ErrStuck)
+	if python.FreeThreaded { // which cannot end any interpreter until all threads of the process stand still
+		require.ErrorIs(t, rt.Close(briefly(t)), context.DeadlineExceeded)
+	} else {
+		require.ErrorIs(t, pool.Reload(ctx, pyhost.InterpreterConfig{}), pyhost.ErrPoolDown)
+		require.ErrorIs(t, pool.Close(ctx), pyhost.ErrStuck)
+		require.ErrorIs(t, rt.Close(ctx), pyhost.ErrStuck)
+	}
 	if !t.Failed() {
 		os.Exit(0) // before the check for goroutines that are left
 	}

@@ -102,7 +102,9 @@ func TestPoolShortCallsPassALongOne(t *testing.T) {
 }
 
 func TestPoolCallsPassAMemberWhoseGILIsHeld(t *testing.T) {
-	ctx, rt, pool := openPool(t, pyhost.PoolConfig{Size: 2})
+	ctx, rt := start(t, withGIL())
+	pool, err := rt.NewPool(ctx, pyhost.PoolConfig{Size: 2, Interpreter: pyhost.InterpreterConfig{Setup: "import _interpreters\ndef who(): return _interpreters.get_current()[0]"}})
+	require.NoError(t, err)
 	members, err := rt.Interpreters(ctx)
 	require.NoError(t, err)
 	for _, in := range members {

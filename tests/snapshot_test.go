@@ -61,7 +61,7 @@ story()`)
 }
 
 func TestSnapshotOfAnInterpreterStuckInC(t *testing.T) {
-	ctx, rt := start(t, pyhost.Config{})
+	ctx, rt := start(t, withGIL())
 	started, blocker := newPipe(t), newPipe(t)
 	in := open(t, rt, pyhost.InterpreterConfig{Setup: fmt.Sprintf(`
 import ctypes, operator, threading

@@ -114,7 +114,11 @@ class Vandal:
 `)
 	for _, victim := range []string{"[Vandal(0), [1.5], 'a' * 99]", "{'k': Vandal(0), 'l': [1.5]}", "{(Vandal.__hash__, 1): Vandal(0)}"} {
 		_, err := pyhost.Eval[any](ctx, in, "(victim := "+victim+")")
-		assert.ErrorContains(t, exception(t, err), "changed size")
+		if python.FreeThreaded { // where a copy is converted
+			assert.NoError(t, err)
+		} else {
+			assert.ErrorContains(t, exception(t, err), "changed size")
+		}
 	}
 }
 

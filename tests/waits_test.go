@@ -144,7 +144,8 @@ func TestEndlessRegularExpression(t *testing.T) {
 	assert.Equal(t, 1, eval[int](t, neighbour, "1"))
 	assert.ErrorIs(t, stuck.Close(briefly(t)), context.DeadlineExceeded)
 	assert.ErrorIs(t, <-done, pyhost.ErrMayHaveRun)
-	assert.ErrorIs(t, rt.Close(ctx), pyhost.ErrStuck)
+	// Without a GIL, CPython cannot end the neighbour until all threads of the process stand still.
+	assert.ErrorIs(t, rt.Close(perBuild(ctx, briefly(t))), perBuild(pyhost.ErrStuck, context.DeadlineExceeded))
 	if !t.Failed() {
 		syscall.Exit(0) // the thread is there for good
 	}

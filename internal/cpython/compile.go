@@ -11,9 +11,15 @@ import (
 // compileSource avoids the built-in compile where it can: its first call makes
 // all the classes of the module ast, which is a tenth of an interpreter's start.
 func (in *interpreter) compileSource(source, file, mode string) *C.PyObject {
-	if strings.ContainsRune(source, 0) { // a C string would end there, and this is to be an error
-		return call(in.compile, build([]byte(source), file, mode))
+	// A C string would end at a NUL, which is to be an error. And without a GIL, only the built-in lets constants be freed.
+	if strings.ContainsRune(source, 0) || freeThreaded() {
+		const noFlags, inheritNone = 0, true
+		return call(in.compile, build([]byte(source), file, mode, noFlags, inheritNone))
 	}
+	return compileText(source, file, mode)
+}
+
+func compileText(source, file, mode string) *C.PyObject {
 	start := C.int(C.PYHOST_FILE_INPUT)
 	if mode == "eval" {
 		start = C.PYHOST_EVAL_INPUT
@@ -31,7 +37,7 @@ func (in *interpreter) compileOwn(source, file, mode string) *C.PyObject {
 		data := found.([]byte)
 		return C.py_PyMarshal_ReadObjectFromString(chars(data), C.Py_ssize_t(len(data)))
 	}
-	code := in.compileSource(source, file, mode)
+	code := compileText(source, file, mode)
 	if code == nil {
 		return nil
 	}

@@ -52,6 +52,14 @@ func (in *interpreter) queueDoorbell(mainThread bool) bool {
 	return false
 }
 
+// hearDoorbell makes the attached thread notice a doorbell that is queued. CPython does not tell
+// a thread state that is newer, and forgets to if the news comes during a pending call.
+func (in *interpreter) hearDoorbell() {
+	if in.ringing[0].Load() || in.ringing[1].Load() {
+		C.pyhost_look_for_pending_calls()
+	}
+}
+
 // takeRung also sets polling, so that any later ring knows to ask for a relay.
 func (in *interpreter) takeRung(polling bool) (rung map[*thread]struct{}) {
 	in.mu.Lock()
@@ -70,6 +78,7 @@ func (in *interpreter) takeRung(polling bool) (rung map[*thread]struct{}) {
 func pyhostDoorbell(mainThread C.int) C.int {
 	in := currentInterpreter()
 	in.ringing[mainThread].Store(false)
+	defer in.hearDoorbell()
 	self := in.current()
 	selfRung := in.deliver(in.takeRung(true), self)
 	self.poll(in.endPolling)

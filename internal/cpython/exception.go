@@ -21,6 +21,9 @@ var describeSource string
 // maxSourceKept bounds the text that an interpreter keeps for tracebacks.
 const maxSourceKept = 4 << 20
 
+// passingNames bounds the file names of the other text, since the free-threaded build never frees one.
+const passingNames = 100
+
 // sources keeps the text that defined functions, so that later tracebacks can
 // show its lines. Python gets it with the next exception.
 type sources struct {
@@ -53,6 +56,9 @@ func (in *interpreter) addSource(mode, text string) (file string, kept bool) {
 	s.count++
 	file = "<" + mode + "-" + strconv.Itoa(s.count) + ">"
 	if !defines || s.size+len(text)+overhead > maxSourceKept {
+		if s.count > passingNames {
+			file = "<" + mode + "-x" + strconv.Itoa(s.count%passingNames) + ">"
+		}
 		return file, false
 	}
 	if s.unsent == nil {

@@ -69,16 +69,7 @@ func kill(c *invocation) bool {
 
 func killThread(c *invocation) bool {
 	number, ok := c.integer(max(int(c.count)-1, 0), "")
-	switch sig := syscall.Signal(number); {
-	case !ok || number <= 0 || number >= C.NSIG:
-		return false
-	case slices.Contains(harmful, sig):
-		return c.signalSelf(sig)
-	case c.engine.signals.dispatched(sig):
-		return false
-	default: // on a thread that is not its own, Go would die of a signal that it otherwise ignores
-		return syscall.Kill(os.Getpid(), sig) == nil && c.answerNone()
-	}
+	return ok && slices.Contains(harmful, syscall.Signal(number)) && c.signalSelf(syscall.Signal(number))
 }
 
 // signalSelf does to the interpreter what a harmful signal would do to the python command.

@@ -10,15 +10,15 @@ import (
 	"github.com/pyhost/pyhost/internal/pymem"
 )
 
-// gilEnabledAt is where the free-threaded build says that an extension, or a flag, has turned the GIL on.
-var gilEnabledAt uint64
+// The offsets of an interpreter's GIL, and there of the count that says that an extension or a flag has turned it on.
+var gilAt, gilEnabledAt uint64
 
 func setABI(offsets pymem.Offsets) {
 	abi := &C.pyhost_abi
 	abi.head, abi.compact_ascii = C.size_t(offsets.Entries["pyobject.size"]), C.PYHOST_COMPACT_ASCII
 	if offsets.FreeThreaded {
 		abi.free_threaded, abi.compact_ascii = 1, C.PYHOST_COMPACT_ASCII_FREE_THREADED
-		gilEnabledAt = offsets.Entries["interpreter_state.gil_runtime_state_enabled"]
+		gilAt, gilEnabledAt = offsets.Entries["interpreter_state.ceval_gil"], offsets.Entries["interpreter_state.gil_runtime_state_enabled"]
 	}
 }
 
@@ -35,7 +35,11 @@ func (in *interpreter) StopOthers() (resume func()) {
 }
 
 func (in *interpreter) Unlocked() bool {
-	return freeThreaded() && atomic.LoadInt32((*int32)(unsafe.Add(unsafe.Pointer(in.state), gilEnabledAt))) == 0
+	if !freeThreaded() {
+		return false
+	}
+	gil := *(*unsafe.Pointer)(unsafe.Add(unsafe.Pointer(in.state), gilAt))
+	return atomic.LoadInt32((*int32)(unsafe.Add(gil, gilEnabledAt))) == 0
 }
 
 // Tidy frees the objects that other threads have dropped last. CPython leaves each to the thread that made it.

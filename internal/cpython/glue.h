@@ -43,8 +43,10 @@ void *pyhost_redirect(void *address, const char *function, void *to);
 extern struct sigaction pyhost_host_actions[NSIG], pyhost_guest_actions[NSIG];
 static inline uintptr_t pyhost_handler(struct sigaction action) { return (uintptr_t)action.sa_handler; }
 int pyhost_is_host_code(uintptr_t handler);
-int pyhost_is_dispatcher(uintptr_t handler);
-void pyhost_dispatch_signal(int number, int to_host, int to_main_thread);
+enum { PYHOST_WITH_GUEST = 1, PYHOST_WITHOUT_GUEST };
+// Returns which of the two dispatchers a handler is, or 0.
+int pyhost_dispatcher(uintptr_t handler);
+void pyhost_dispatch_signal(int number, int dispatcher, int to_host, int to_main_thread);
 void pyhost_note_main_thread(void);
 void pyhost_give_signals_to_fork(void);
 void pyhost_ignore_sigpipe(void);
@@ -127,6 +129,7 @@ void pyhost_attach(uintptr_t t);
 void pyhost_detach(void);
 void pyhost_delete(PyThreadState *t);
 int pyhost_ring(PyInterpreterState *interp, int main_thread);
+void pyhost_look_for_pending_calls(void);
 PyObject *pyhost_new_insistent(PyObject *cancelled);
 int pyhost_add_native(uintptr_t interp, uintptr_t token);
 PyObject *pyhost_new_sleep(PyObject *time_module, PyObject *name, PyObject *original);

@@ -9,8 +9,11 @@
 
 struct sigaction pyhost_host_actions[NSIG], pyhost_guest_actions[NSIG];
 
+enum { HOST = 1, GUEST = 2 };
+
 static struct {
-	atomic_int to_host, to_main_thread, passed_on;
+	atomic_int to_host, to_main_thread;
+	atomic_int passed_on; // whose turn it still is, when the signal reaches the main thread
 } routes[NSIG];
 
 static pthread_t main_thread;
@@ -22,31 +25,43 @@ static void invoke(struct sigaction *action, int number, siginfo_t *info, void *
 	if ((void *)handler != (void *)SIG_DFL && (void *)handler != (void *)SIG_IGN) handler(number, info, context);
 }
 
-static void dispatch(int number, siginfo_t *info, void *context) {
+// It may say no of one that is. On any other thread, Go dies of a signal that it would have ignored.
+static int on_thread_of_go(void) {
+	stack_t stack;
+	return !pyhost_on_python_thread() && sigaltstack(NULL, &stack) == 0 && !(stack.ss_flags & SS_DISABLE);
+}
+
+static void deliver(int to, int number, siginfo_t *info, void *context) {
 	static _Thread_local int inside; // a guest may call the handler that it has replaced
 	if (inside == number) return;
 	int outer = inside, saved = errno, on_main = pthread_equal(pthread_self(), main_thread);
-	int passed_on = on_main && atomic_exchange(&routes[number].passed_on, 0);
-	inside = number;
-	// On a thread of Python's own, Go dies of a signal that nobody has asked it for.
-	if (routes[number].to_host && !passed_on && (pyhost_on_go_thread() || !pyhost_on_python_thread())) invoke(&pyhost_host_actions[number], number, info, context);
-	if (on_main || !routes[number].to_main_thread) invoke(&pyhost_guest_actions[number], number, info, context);
-	else routes[number].passed_on = 1, pthread_kill(main_thread, number); // which ends a blocking call there
+	int passed_on = on_main ? atomic_exchange(&routes[number].passed_on, 0) : 0;
+	inside = number, to = passed_on ? passed_on : to;
+	if (to & HOST && (on_main || on_thread_of_go())) to ^= HOST, invoke(&pyhost_host_actions[number], number, info, context);
+	if (to & GUEST && (on_main || !routes[number].to_main_thread)) to ^= GUEST, invoke(&pyhost_guest_actions[number], number, info, context);
+	if (to) routes[number].passed_on |= to, pthread_kill(main_thread, number); // which also ends a blocking call there
 	inside = outer, errno = saved;
 }
 
-int pyhost_is_dispatcher(uintptr_t handler) { return handler == (uintptr_t)dispatch; }
+static void with_guest(int number, siginfo_t *info, void *context) { deliver(routes[number].to_host ? HOST | GUEST : GUEST, number, info, context); }
 
-void pyhost_dispatch_signal(int number, int to_host, int to_main_thread) {
+static void without_guest(int number, siginfo_t *info, void *context) { deliver(HOST, number, info, context); }
+
+int pyhost_dispatcher(uintptr_t handler) {
+	return handler == (uintptr_t)with_guest ? PYHOST_WITH_GUEST : handler == (uintptr_t)without_guest ? PYHOST_WITHOUT_GUEST : 0;
+}
+
+void pyhost_dispatch_signal(int number, int dispatcher, int to_host, int to_main_thread) {
 	routes[number].to_host = to_host, routes[number].to_main_thread = to_main_thread;
-	struct sigaction action = {.sa_sigaction = dispatch, .sa_flags = SA_SIGINFO | SA_ONSTACK | (pyhost_guest_actions[number].sa_flags & SA_RESTART)};
+	struct sigaction action = {.sa_sigaction = without_guest, .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART};
+	if (dispatcher == PYHOST_WITH_GUEST) action.sa_sigaction = with_guest, action.sa_flags ^= SA_RESTART & ~pyhost_guest_actions[number].sa_flags;
 	sigfillset(&action.sa_mask); // Go's handler relies on it
 	sigaction(number, &action, NULL);
 }
 
 int pyhost_is_host_code(uintptr_t handler) {
 	Dl_info ours, theirs;
-	return dladdr(dispatch, &ours) && dladdr((void *)handler, &theirs) && ours.dli_fbase == theirs.dli_fbase;
+	return dladdr(deliver, &ours) && dladdr((void *)handler, &theirs) && ours.dli_fbase == theirs.dli_fbase;
 }
 
 // Go's handlers would have no Go to hand a signal to, and SIGTERM would not end the fork.
@@ -54,7 +69,7 @@ void pyhost_give_signals_to_fork(void) {
 	for (int number = 1; number < NSIG; number++) {
 		struct sigaction present;
 		if (sigaction(number, NULL, &present) < 0 || present.sa_handler == SIG_IGN) continue;
-		if (present.sa_sigaction != dispatch && present.sa_handler != pyhost_host_actions[number].sa_handler) continue;
+		if (!pyhost_dispatcher(pyhost_handler(present)) && present.sa_handler != pyhost_host_actions[number].sa_handler) continue;
 		sigaction(number, &pyhost_guest_actions[number], NULL);
 		if (number == SIGPIPE && !pyhost_guest_actions[number].sa_flags) signal(number, SIG_IGN);
 	}

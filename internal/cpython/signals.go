@@ -52,6 +52,9 @@ const defaultAction, ignoreAction C.uintptr_t = 0, 1
 
 var neededByGo = []syscall.Signal{syscall.SIGURG, syscall.SIGPROF, syscall.SIGSEGV, syscall.SIGBUS, syscall.SIGFPE}
 
+// ignoredByGo would end any other program, and end a Go program that takes one on a thread of Python's.
+var ignoredByGo = []syscall.Signal{syscall.SIGUSR1, syscall.SIGUSR2, syscall.SIGALRM, syscall.SIGVTALRM, syscall.SIGXCPU, syscall.SIGXFSZ, syscall.SIGIO}
+
 // hostsAlone reports whether no guest may have a share in sig. readline's handler
 // of SIGWINCH calls the one before it in a way that Go's cannot take.
 func hostsAlone(sig syscall.Signal) bool {
@@ -92,6 +95,10 @@ func (s *signals) open(dedicated bool) {
 		s.settled[number] = actionOf(number)
 		C.pyhost_host_actions[number], C.pyhost_guest_actions[number] = s.settled[number], C.struct_sigaction{}
 	}
+	for _, sig := range ignoredByGo {
+		s.giveBack(C.int(sig))
+		s.settled[sig] = actionOf(C.int(sig))
+	}
 }
 
 func actionOf(number C.int) (action C.struct_sigaction) {
@@ -113,7 +120,7 @@ func (s *signals) close() {
 		s.timer.Stop()
 	}
 	for number := range C.int(C.NSIG) {
-		if s.isOpen && C.pyhost_is_dispatcher(C.pyhost_handler(s.settled[number])) != 0 {
+		if s.isOpen && C.pyhost_dispatcher(C.pyhost_handler(s.settled[number])) != 0 {
 			C.sigaction(number, &C.pyhost_host_actions[number], nil)
 		}
 	}
@@ -139,13 +146,13 @@ func (s *signals) settle(number C.int) {
 	sig, host, guest := syscall.Signal(number), &C.pyhost_host_actions[number], &C.pyhost_guest_actions[number]
 	isFunction := handler != defaultAction && handler != ignoreAction
 	switch {
-	case C.pyhost_is_dispatcher(handler) != 0: // put back, or by siginterrupt
+	case C.pyhost_dispatcher(handler) == C.PYHOST_WITH_GUEST: // put back, or by siginterrupt
 		guest.sa_flags = present.sa_flags
 		s.dispatch(number)
 		return
-	case isFunction && handler == C.pyhost_handler(*host): // put back, perhaps by signal(), which drops the flags
+	case C.pyhost_dispatcher(handler) != 0, isFunction && handler == C.pyhost_handler(*host): // put back, perhaps by signal(), which drops the flags
 		*guest = C.struct_sigaction{}
-		C.sigaction(number, host, nil)
+		s.giveBack(number)
 		return
 	case isFunction && C.pyhost_is_host_code(handler) != 0, handler == ignoreAction && signal.Ignored(sig):
 		*host = present
@@ -153,7 +160,7 @@ func (s *signals) settle(number C.int) {
 	}
 	switch *guest = present; {
 	case sig == syscall.SIGURG, !s.dedicated && (hostsAlone(sig) || !isFunction):
-		C.sigaction(number, host, nil)
+		s.giveBack(number)
 	case s.dedicated && (!isFunction || handler != s.python):
 		present.sa_flags |= C.SA_ONSTACK
 		C.sigaction(number, &present, nil)
@@ -162,8 +169,17 @@ func (s *signals) settle(number C.int) {
 	}
 }
 
+// giveBack leaves a signal to the host alone.
+func (*signals) giveBack(number C.int) {
+	if host := &C.pyhost_host_actions[number]; slices.Contains(ignoredByGo, syscall.Signal(number)) && C.pyhost_handler(*host) > ignoreAction {
+		C.pyhost_dispatch_signal(number, C.PYHOST_WITHOUT_GUEST, 1, 0)
+	} else {
+		C.sigaction(number, host, nil)
+	}
+}
+
 func (s *signals) dispatch(number C.int) {
-	C.pyhost_dispatch_signal(number, cBool(!s.dedicated), cBool(C.pyhost_handler(C.pyhost_guest_actions[number]) == s.python))
+	C.pyhost_dispatch_signal(number, C.PYHOST_WITH_GUEST, cBool(!s.dedicated), cBool(C.pyhost_handler(C.pyhost_guest_actions[number]) == s.python))
 }
 
 // afterPython follows signal.signal or signal.siginterrupt.
@@ -184,12 +200,6 @@ func (s *signals) setByPython(sig syscall.Signal) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.pythons[sig]
-}
-
-func (s *signals) dispatched(sig syscall.Signal) bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return C.pyhost_is_dispatcher(C.pyhost_handler(s.settled[sig])) != 0
 }
 
 // dropPythonHandlers comes before finalization, which would leave their signals

@@ -8,12 +8,16 @@ import (
 	"fmt"
 
 	"github.com/pyhost/pyhost/engine"
+	"github.com/pyhost/pyhost/preconfig"
 )
 
 // options are the fields of PyConfig that differ from the python command's.
 type options map[string]int
 
 func (e *cpython) Preinitialize(host engine.Host) error {
+	if allocator := e.cfg.Preconfig.Allocator; e.python.FreeThreaded && allocator >= preconfig.AllocatorMalloc && allocator < preconfig.AllocatorMimalloc {
+		return fmt.Errorf("pyhost: %s is free-threaded, and needs the mimalloc allocator, not %v; check PYTHONMALLOC", e.python.Executable, allocator)
+	}
 	if err := claimProcess(e.python.Library); err != nil {
 		return err
 	}

@@ -62,6 +62,7 @@ func (t *thread) Attach() {
 	C.pyhost_attach(C.uintptr_t(uintptr(unsafe.Pointer(t.state))))
 	if t.stale {
 		t.refreshTracers()
+		t.in.hearDoorbell()
 	}
 }
 

@@ -83,12 +83,24 @@ PyObject *pyhost_end_if_fork(PyObject *result) {
 	_exit(1);
 }
 
+// A signal that reached the fork before it has its handlers would be lost.
+static _Thread_local sigset_t usual_mask;
+
+static void block_signals(void) {
+	sigset_t all;
+	sigfillset(&all);
+	pthread_sigmask(SIG_BLOCK, &all, &usual_mask);
+}
+
+static void unblock_signals(void) { pthread_sigmask(SIG_SETMASK, &usual_mask, NULL); }
+
 static void note_fork(void) {
 	forked = 1;
 	if (pyhost_on_python_thread()) pyhost_give_signals_to_fork();
+	unblock_signals();
 }
 
-__attribute__((constructor)) static void watch_forks(void) { pthread_atfork(NULL, NULL, note_fork); }
+__attribute__((constructor)) static void watch_forks(void) { pthread_atfork(block_signals, unblock_signals, note_fork); }
 
 static int doorbell(void *main_thread) {
 	int status = 0;
@@ -99,6 +111,10 @@ static int doorbell(void *main_thread) {
 
 int pyhost_ring(PyInterpreterState *interp, int main_thread) {
 	return py__PyEval_AddPendingCall(interp, doorbell, main_thread ? interp : NULL, main_thread ? PYHOST_MAIN_THREAD_ONLY : 0);
+}
+
+void pyhost_look_for_pending_calls(void) {
+	atomic_fetch_or((_Atomic uintptr_t *)((char *)py_PyThreadState_Get() + PYHOST_BREAKER_OFFSET), PYHOST_CALLS_TO_DO);
 }
 
 static PyObject *insist(PyObject *unused, PyObject *args) {
