@@ -24,6 +24,7 @@ func main() {
 	only := flag.String("only", "", "run the work whose name matches this regular expression")
 	profile := flag.String("cpuprofile", "", "write a CPU profile to this file")
 	weigh := flag.String("weigh", "", "only print the bytes that an interpreter takes: pyhost or raw")
+	serve := flag.String("serve", "", "only be the other end of the cluster's rows, with the certificates in this directory")
 	flag.Parse()
 	b.only = regexp.MustCompile(*only)
 	if *profile != "" {
@@ -37,6 +38,10 @@ func main() {
 	b.ctx, b.rt = ctx, must(pyhost.Start(ctx, pyhost.Config{}))
 	if *weigh != "" {
 		fmt.Println(b.weigh(*weigh))
+		return
+	}
+	if *serve != "" {
+		b.serve(*serve)
 		return
 	}
 	b.table = tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
@@ -58,6 +63,7 @@ func main() {
 	b.spares()
 	b.idle()
 	b.arrays()
+	b.cluster()
 
 	check(b.rt.Close(ctx))
 	b.unwantedEvents()
