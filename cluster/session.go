@@ -30,7 +30,7 @@ type session struct {
 	node  *Node
 	link  *link.Link
 	rooms *rooms
-	work  sync.WaitGroup
+	crew  *crew
 	// leaving is set once the client has been told so.
 	leaving atomic.Bool
 
@@ -40,10 +40,10 @@ type session struct {
 }
 
 func (n *Node) serveClient(l *link.Link) {
-	s := &session{node: n, link: l, rooms: newRooms(n.services), cancels: map[uint64]context.CancelFunc{}, streams: map[uint64]bridge.Cursor{}}
+	s := &session{node: n, link: l, crew: newCrew(), rooms: newRooms(n.services), cancels: map[uint64]context.CancelFunc{}, streams: map[uint64]bridge.Cursor{}}
 	defer context.AfterFunc(n.life, func() { l.End(pyhost.ErrClosed) })()
 	defer context.AfterFunc(n.serving, func() { s.leaving.Store(l.Send(l.Life, &wire.Frame{Kind: wire.Leaving}) == nil) })()
-	s.work.Go(func() { s.rooms.report(l) })
+	s.crew.do(func() { s.rooms.report(l) })
 	cause := l.Serve(s.receive)
 
 	s.mu.Lock()
@@ -52,7 +52,7 @@ func (n *Node) serveClient(l *link.Link) {
 	if errors.Is(cause, errGarbled) || errors.Is(cause, ErrVersion) || unfinished > 0 {
 		n.log.Warn("pyhost: the node lost a client", "client", l.Peer, "unfinished", unfinished, "error", cause)
 	}
-	s.work.Wait()
+	s.crew.dismiss()
 	for _, stream := range s.streams {
 		stream.Close(l.Life)
 	}
@@ -77,7 +77,7 @@ func (s *session) receive(f *wire.Frame) error {
 	}
 	ctx, cancel := limited(s.link.Life, time.Duration(f.Ref))
 	s.cancels[f.ID] = cancel
-	s.work.Go(func() {
+	s.crew.do(func() {
 		_ = s.link.Send(s.link.Life, s.answer(ctx, f, pool, route)) // or the client knows that the link has ended
 		cancel()
 		s.mu.Lock()
