@@ -47,17 +47,20 @@ func (c *Client) want(addresses []string) {
 func (c *Client) keepDialling(d *dialler) {
 	const shortest, longest = 50 * time.Millisecond, time.Second
 	life, pause := c.gate.Life, shortest
+	// The log hears of each loss, and when a node that was absent begins to refuse.
+	var wasAbsent bool
 	for first := true; ; first = false {
 		p, err := c.dial(d.address)
 		if first {
 			d.firstErr = err
 			close(d.tried)
 		}
-		if err == nil {
-			err, pause = p.serve(), shortest
+		news := first || (wasAbsent && !absent(err))
+		if wasAbsent = absent(err); err == nil {
+			err, pause, news, wasAbsent = p.serve(), shortest, true, true
 		}
 		if err != nil && life.Err() == nil {
-			c.noteTrouble(err, pause == shortest)
+			c.noteTrouble(err, news)
 		}
 		_, ended := actors.Await(life, life, time.After(pause/2+rand.N(pause)))
 		if pause = min(2*pause, longest); ended != nil || c.forgetUnwanted(d) {

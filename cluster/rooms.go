@@ -14,7 +14,7 @@ type rooms struct {
 	services []*service
 	// calls counts the client's in each pool, and told is what it last heard.
 	calls, told []atomic.Int64
-	entered     chan struct{}
+	filled      chan struct{}
 }
 
 func newRooms(services []*service) *rooms {
@@ -23,9 +23,11 @@ func newRooms(services []*service) *rooms {
 }
 
 func (r *rooms) enter(pool int) {
-	r.calls[pool].Add(1)
+	if r.calls[pool].Add(1) < r.told[pool].Load() {
+		return // the client is not waiting for news
+	}
 	select {
-	case r.entered <- struct{}{}:
+	case r.filled <- struct{}{}:
 	default:
 	}
 }
@@ -40,17 +42,18 @@ func (r *rooms) tell(pool int) int64 {
 }
 
 // report sends what no Reply has: a call that has turned out to be a coroutine makes
-// room, and other clients come and go. It looks often after a call, and then ever less.
+// room, and other clients come and go. It looks often once the client has used its
+// room, and then ever less.
 func (r *rooms) report(l *link.Link) {
 	const soon = 2 * time.Millisecond
 	timer := time.NewTimer(0)
 	defer timer.Stop()
-	for wait, entered := l.Beat, r.entered; ; timer.Reset(wait) {
+	for wait, filled := l.Beat, r.filled; ; timer.Reset(wait) {
 		select {
 		case <-l.Life.Done():
 			return
-		case <-entered:
-			wait, entered = soon, nil
+		case <-filled:
+			wait, filled = soon, nil
 			continue
 		case <-timer.C:
 		}
@@ -62,6 +65,6 @@ func (r *rooms) report(l *link.Link) {
 		if due {
 			_ = l.Send(l.Life, &f) // the next turn sees that the link has ended
 		}
-		wait, entered = min(2*wait, l.Beat), r.entered
+		wait, filled = min(2*wait, l.Beat), r.filled
 	}
 }

@@ -33,6 +33,8 @@ type session struct {
 	crew  *crew
 	// leaving is set once the client has been told so.
 	leaving atomic.Bool
+	// busy counts the requests whose Reply has yet to be sent.
+	busy atomic.Int32
 
 	mu      sync.Mutex
 	cancels map[uint64]context.CancelFunc
@@ -68,7 +70,7 @@ func (s *session) receive(f *wire.Frame) error {
 		}
 		return nil
 	// A stream can have a Step and a Shut in progress, and a Reply overtakes its bookkeeping.
-	case known || s.streams[f.ID] != nil || len(s.cancels)+len(s.streams) >= 4*maxOutstanding:
+	case known || s.streams[f.ID] != nil || int(s.busy.Load())+len(s.streams) >= 4*maxOutstanding:
 		return errGarbled
 	}
 	pool, route, err := decodeRoute(f.Shape, len(s.node.services))
@@ -77,12 +79,15 @@ func (s *session) receive(f *wire.Frame) error {
 	}
 	ctx, cancel := limited(s.link.Life, time.Duration(f.Ref))
 	s.cancels[f.ID] = cancel
+	s.busy.Add(1)
 	s.crew.do(func() {
-		_ = s.link.Send(s.link.Life, s.answer(ctx, f, pool, route)) // or the client knows that the link has ended
+		defer s.busy.Add(-1)
+		reply := s.answer(ctx, f, pool, route)
 		cancel()
 		s.mu.Lock()
-		defer s.mu.Unlock()
 		delete(s.cancels, f.ID)
+		s.mu.Unlock()
+		_ = s.link.Send(s.link.Life, reply) // or the client knows that the link has ended
 	})
 	return nil
 }
