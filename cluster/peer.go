@@ -42,6 +42,8 @@ type request struct {
 	reply chan *wire.Frame
 	// counted is set while it has one of the peer's tokens, and left once nobody waits for it.
 	counted, left bool
+	// alone is set if the node had answered every earlier request, and so had read it.
+	alone bool
 }
 
 func (c *Client) addPeer(address string, l *link.Link, hello greeting) *peer {
@@ -113,7 +115,7 @@ func (p *peer) withdraw() {
 func (s *share) newRequest(kind wire.Kind, class class) *request {
 	p := s.peer
 	p.lastID++
-	r := &request{share: s, id: p.lastID, kind: kind, class: class, reply: make(chan *wire.Frame, 1)}
+	r := &request{share: s, id: p.lastID, kind: kind, class: class, reply: make(chan *wire.Frame, 1), alone: len(p.requests) == 0}
 	p.requests[r.id] = r
 	s.count(class, 1)
 	return r
@@ -172,6 +174,9 @@ func (r *request) send(ctx context.Context, f wire.Frame) error {
 		f.Ref = uint64(max(time.Until(deadline), 1))
 	}
 	f.Kind, f.ID = r.kind, r.id
+	if r.alone {
+		return p.link.SendAlone(ctx, &f)
+	}
 	return p.link.Send(ctx, &f)
 }
 

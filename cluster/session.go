@@ -87,7 +87,11 @@ func (s *session) receive(f *wire.Frame) error {
 		s.mu.Lock()
 		delete(s.cancels, f.ID)
 		s.mu.Unlock()
-		_ = s.link.Send(s.link.Life, reply) // or the client knows that the link has ended
+		send := s.link.Send
+		if s.busy.Load() == 1 {
+			send = s.link.SendAlone
+		}
+		_ = send(s.link.Life, reply) // or the client knows that the link has ended
 	})
 	return nil
 }

@@ -52,6 +52,8 @@ type Link struct {
 	dialled  atomic.Bool
 	opened   chan struct{}
 	other    *actor.PID
+	// stream is set before the first chunk counts as written.
+	stream *outbound
 
 	// turn has a token while nobody is sending, from the start of Serve to its end.
 	turn    chan struct{}
@@ -151,7 +153,14 @@ func size(f *wire.Frame) int { return len(f.Text) + len(f.Shape) + len(f.Data) }
 
 // Send queues a copy of f, which has passed CheckSize. It waits for room until ctx
 // or the link ends, and after an error nothing of f has been sent.
-func (l *Link) Send(ctx context.Context, f *wire.Frame) error {
+func (l *Link) Send(ctx context.Context, f *wire.Frame) error { return l.send(ctx, f, false) }
+
+// SendAlone is Send for a frame that has no others to share a batch with. A small one
+// goes straight onto the endpoint's stream, since waking the writer takes a fifth of a
+// call. That cannot block if the peer has read what came before; else it ignores ctx.
+func (l *Link) SendAlone(ctx context.Context, f *wire.Frame) error { return l.send(ctx, f, true) }
+
+func (l *Link) send(ctx context.Context, f *wire.Frame, alone bool) error {
 	if _, err := actors.Await(ctx, l.Life, l.turn); err != nil {
 		return err
 	}
@@ -167,6 +176,10 @@ func (l *Link) Send(ctx context.Context, f *wire.Frame) error {
 	const head = 32
 	encoded := bytes.NewBuffer(make([]byte, 0, head+size(f)))
 	l.scratch, _ = wire.Write(encoded, f, l.scratch) // it is small enough, and a Buffer does not fail
+	if alone && encoded.Len() < chunkSize && l.queued.Load() == 0 {
+		l.stream.sendChunk(encoded.Bytes())
+		return nil
+	}
 	for full := true; full; {
 		chunk := encoded.Next(chunkSize)
 		l.post(chunk)

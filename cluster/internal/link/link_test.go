@@ -65,7 +65,7 @@ func newEchoNode(t *testing.T) *echoNode {
 	}, make(chan error, 100)}
 	a := &Acceptor{TLS: n.tls, Silence: time.Minute, Greeting: func() []byte { return []byte("hello") }, Log: slog.New(slog.DiscardHandler)}
 	a.Serve = func(l *Link) {
-		n.ended <- l.Serve(func(f *wire.Frame) error { return l.Send(l.Life, f) })
+		n.ended <- l.Serve(func(f *wire.Frame) error { return l.SendAlone(l.Life, f) })
 	}
 	var accepting sync.WaitGroup
 	accepting.Go(func() { a.Accept(t.Context(), listener) })
@@ -148,23 +148,17 @@ func (n *echoNode) rawClient(t *testing.T) remote.RemotingClient {
 	return remote.NewRemotingClient(conn)
 }
 
-func batchOf(typeName string, target *actor.PID, envelopes ...*remote.MessageEnvelope) *remote.RemoteMessage {
-	return &remote.RemoteMessage{MessageType: &remote.RemoteMessage_MessageBatch{MessageBatch: &remote.MessageBatch{
-		TypeNames: []string{typeName}, Targets: []*actor.PID{target}, Envelopes: envelopes,
-	}}}
-}
-
 func TestWhatWouldCrashOrStopTheReceiverEndsOnlyTheLink(t *testing.T) {
 	n, system := newEchoNode(t), must(sharedRemoting()).system
-	supervisor := system.NewLocalPID("EndpointSupervisor")
 	chunk := func(data []byte) []byte { return must(proto.Marshal(wrapperspb.Bytes(data))) }
 	for cause, message := range map[string]*remote.RemoteMessage{
-		"future.Type": batchOf("future.Type", supervisor, &remote.MessageEnvelope{}),
-		"actor.Stop":  batchOf("actor.Stop", supervisor, &remote.MessageEnvelope{}),
-		"too large":   batchOf(chunkType, supervisor, &remote.MessageEnvelope{MessageData: chunk(make([]byte, chunkSize+1))}),
-		"unknown kind": batchOf(chunkType, supervisor, // it comes to the inbox, whatever its indexes
+		"future.Type": batchOf("future.Type", &remote.MessageEnvelope{}),
+		"actor.Stop":  batchOf("actor.Stop", &remote.MessageEnvelope{}),
+		"too large":   batchOf(chunkType, &remote.MessageEnvelope{MessageData: chunk(make([]byte, chunkSize+1))}),
+		"unknown kind": batchOf(chunkType, // it comes to the inbox, whatever its indexes
 			&remote.MessageEnvelope{TypeId: 9, Target: 9, Sender: 9, SerializerId: 9, MessageData: chunk(make([]byte, 99))}),
 	} {
+		message.GetMessageBatch().Targets = []*actor.PID{system.NewLocalPID("EndpointSupervisor")}
 		client := n.rawClient(t)
 		_, err := client.ListProcesses(t.Context(), new(remote.ListProcessesRequest))
 		require.Equal(t, codes.Unimplemented, status.Code(err))

@@ -17,6 +17,7 @@ import (
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/grpclog"
+	"google.golang.org/protobuf/types/known/wrapperspb"
 
 	"github.com/pyhost/pyhost/cluster/internal/private"
 )
@@ -104,7 +105,8 @@ func (r *remoting) openStream(_ context.Context, desc *grpc.StreamDesc, cc *grpc
 	if err != nil {
 		l.End(err)
 	}
-	return &outbound{ClientStream: stream, link: l}, nil
+	l.stream = &outbound{ClientStream: stream, link: l}
+	return l.stream, nil
 }
 
 // outbound is the endpoint writer's stream. Its failures end the link instead of
@@ -127,6 +129,24 @@ func (o *outbound) SendMsg(m any) error {
 	o.try(func() error { return o.ClientStream.SendMsg(m) })
 	o.link.written(len(m.(*remote.RemoteMessage).GetMessageBatch().GetEnvelopes()))
 	return nil
+}
+
+// sendChunk is for while the writer has nothing to send.
+func (o *outbound) sendChunk(chunk []byte) {
+	o.try(func() error {
+		data, name, err := remote.Serialize(wrapperspb.Bytes(chunk), 0)
+		if err != nil {
+			return err
+		}
+		return o.ClientStream.SendMsg(batchOf(name, &remote.MessageEnvelope{MessageData: data}))
+	})
+}
+
+// batchOf names no target, which the guard supplies.
+func batchOf(typeName string, envelope *remote.MessageEnvelope) *remote.RemoteMessage {
+	return &remote.RemoteMessage{MessageType: &remote.RemoteMessage_MessageBatch{MessageBatch: &remote.MessageBatch{
+		TypeNames: []string{typeName}, Envelopes: []*remote.MessageEnvelope{envelope},
+	}}}
 }
 
 func (o *outbound) RecvMsg(m any) error {
