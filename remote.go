@@ -21,12 +21,15 @@ func init() {
 var errCannotCross = messages.NotRun(fmt.Errorf(
 	"pyhost: only copies go to and from a cluster node, so no Object, Loan, Channel or Go function: %w", errors.ErrUnsupported))
 
+// remoteCalls are never given to a worker, so all clients can share them.
+var remoteCalls threadactor.Calls
+
 // remote is a pool on other machines as a Target.
 type remote struct{ runner bridge.Runner }
 
 func (r remote) Exec(ctx context.Context, source string) error { return exec(ctx, r, source) }
-func (remote) newCall() (*threadactor.Call, error)             { return new(threadactor.Call), nil }
-func (remote) freeCall(*threadactor.Call)                      {}
+func (remote) newCall() (*threadactor.Call, error)             { return remoteCalls.NewCall(), nil }
+func (remote) freeCall(c *threadactor.Call)                    { remoteCalls.FreeCall(c) }
 
 func (r remote) run(ctx context.Context, c *threadactor.Call) error {
 	if c.Func != nil || c.Cargo != nil || c.Op == engine.Build {

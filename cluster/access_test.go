@@ -14,6 +14,7 @@ import (
 
 	"github.com/pyhost/pyhost"
 	"github.com/pyhost/pyhost/cluster"
+	"github.com/pyhost/pyhost/internal/wire"
 )
 
 func exposing(names ...string) func(*pyhost.PoolConfig, *cluster.Service, *cluster.NodeConfig) {
@@ -88,6 +89,28 @@ type listener struct{ net.Listener }
 
 func (l listener) Addr() string { return l.Listener.Addr().String() }
 
+// impostor gives one client a refusal.
+func (w *world) impostor(credentials cluster.Credentials, refusal error) listener {
+	server := must(tls.Listen("tcp", "127.0.0.1:0", &tls.Config{Certificates: []tls.Certificate{credentials.Certificate}}))
+	w.Cleanup(func() { require.NoError(w, server.Close()) })
+	go func() {
+		if c, err := server.Accept(); err == nil {
+			_ = wire.Read(c, new(wire.Frame), nil)
+			_, _ = wire.Write(c, wire.Answer(0, nil, refusal), nil)
+			_ = c.Close()
+		}
+	}()
+	return listener{server}
+}
+
+func TestConnectSaysThatANodeIsOfAnotherVersion(t *testing.T) {
+	w := newWorld(t)
+	node := w.impostor(nodeCerts, wire.ErrVersion)
+	_, err := cluster.Connect(w.ctx, clientConfig(node))
+	require.ErrorIs(t, err, cluster.ErrVersion)
+	assert.ErrorContains(t, err, node.Addr())
+}
+
 func TestOnlyANodesCertificateMakesANode(t *testing.T) {
 	w := newWorld(t)
 	pools := map[string]cluster.Service{"p": {Pool: w.node("a").pool, AllowAll: true}}
@@ -96,16 +119,8 @@ func TestOnlyANodesCertificateMakesANode(t *testing.T) {
 		_, err := cluster.Serve(w.ctx, cluster.NodeConfig{Credentials: credentials, Pools: pools})
 		require.ErrorContains(t, err, "will not do for a node")
 
-		server := must(tls.Listen("tcp", "127.0.0.1:0", &tls.Config{Certificates: []tls.Certificate{credentials.Certificate}}))
-		shaken := async(func() error {
-			c := must(server.Accept())
-			defer func() { _ = c.Close() }()
-			return c.(*tls.Conn).Handshake()
-		})
-		_, err = cluster.Connect(w.ctx, clientConfig(listener{server}))
+		_, err = cluster.Connect(w.ctx, clientConfig(w.impostor(credentials, nil)))
 		require.ErrorAs(t, err, new(*tls.CertificateVerificationError))
-		require.Error(t, <-shaken)
-		require.NoError(t, server.Close())
 	}
 }
 

@@ -92,17 +92,6 @@ func TestLargeValuesCrossSideBySide(t *testing.T) {
 	callers.Wait()
 }
 
-func TestTooLargeAValueIsAnError(t *testing.T) {
-	w := newWorld(t)
-	pool := w.pool(w.node("a"))
-	w.requireAll(w.try(pool, "echo", make([]byte, cluster.MaxSize)), pyhost.ErrConversion, pyhost.ErrNotRun)
-	err := w.try(pool, "zeros", cluster.MaxSize)
-	require.ErrorIs(t, err, pyhost.ErrConversion)
-	require.ErrorContains(t, err, "256 MiB")
-	require.NotErrorIs(t, err, pyhost.ErrNotRun)
-	assert.Equal(t, 1, call[int](w, pool, "add", 1))
-}
-
 func TestWhatCannotCrossDoesNotRun(t *testing.T) {
 	w := newWorld(t)
 	node := w.node("a", allowAll)

@@ -59,7 +59,6 @@ from os import getpid
 state = {}
 def add(a, b=0): return a + b
 def echo(value): return value
-def zeros(n): return bytes(n)
 def where(): return test.where()
 def hold(): return test.hold()
 async def hold_later(): return await test.hold_later()

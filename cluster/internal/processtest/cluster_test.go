@@ -105,10 +105,10 @@ func TestAFrozenEtcdHoldsUpNoClose(t *testing.T) {
 	require.NoError(t, client.Close(s.ctx))
 }
 
-func TestALargeArgumentCrossesIntactAndStrangersAreRefused(t *testing.T) {
+func TestLargeValuesCrossIntactUpToTheLimit(t *testing.T) {
 	s := newSite(t)
 	s.startEtcd()
-	node := s.startNodes(1)[0]
+	s.startNodes(1)
 	cfg := s.clientConfig()
 	cfg.Timeout = time.Minute // the race detector makes large copies stall a process
 	pool := s.connect(cfg)
@@ -120,16 +120,31 @@ func TestALargeArgumentCrossesIntactAndStrangersAreRefused(t *testing.T) {
 	assert.Equal(t, sha256.Sum256(sent), [32]byte(got[0]))
 	assert.True(t, bytes.Equal(sent, got[1]))
 
+	_, err = pyhost.Call[any](s.ctx, pool, "digest_and_echo", make([]byte, cluster.MaxSize))
+	assert.ErrorIs(t, err, pyhost.ErrConversion)
+	assert.ErrorIs(t, err, pyhost.ErrNotRun)
+	_, err = pyhost.Call[any](s.ctx, pool, "zeros", cluster.MaxSize)
+	assert.ErrorIs(t, err, pyhost.ErrConversion)
+	assert.ErrorContains(t, err, "256 MiB")
+	assert.NotErrorIs(t, err, pyhost.ErrNotRun)
+	assert.Len(t, must(pyhost.Call[[]byte](s.ctx, pool, "zeros", 1)), 1)
+}
+
+func TestStrangersAreRefused(t *testing.T) {
+	s := newSite(t)
+	s.startEtcd()
+	node, cfg := s.startNodes(1)[0], s.clientConfig()
+	pool := s.connect(cfg)
 	for address, name := range map[string]string{node.address: cluster.NodeName, s.endpoint: "localhost"} {
 		anonymous := must(tls.Dial("tcp", address, &tls.Config{RootCAs: cfg.Credentials.Authority, ServerName: name}))
-		_, err = anonymous.Read(make([]byte, 1))
+		_, err := anonymous.Read(make([]byte, 1))
 		assert.ErrorContains(t, err, "certificate")
 		_ = anonymous.Close() // the other side has
 	}
 	dir := t.TempDir()
 	require.NoError(t, cluster.WriteCertificates(dir))
 	cfg.Credentials = must(cluster.LoadCredentials(filepath.Join(dir, "client")))
-	_, err = cluster.Connect(s.ctx, cfg)
+	_, err := cluster.Connect(s.ctx, cfg)
 	assert.ErrorContains(t, err, "unknown authority")
 
 	_, err = pyhost.Call[int](s.ctx, pool, "os:getpid")

@@ -19,3 +19,7 @@ def where() -> int:
 
 def digest_and_echo(data: bytes) -> tuple[bytes, bytes]:
     return hashlib.sha256(data).digest(), data
+
+
+def zeros(n: int) -> bytes:
+    return bytes(n)
