@@ -46,7 +46,7 @@ func (r *rooms) tell(pool int) int64 {
 // room, and then ever less.
 func (r *rooms) report(l *link.Link) {
 	const soon = 2 * time.Millisecond
-	timer := time.NewTimer(0)
+	timer := time.NewTimer(l.Beat)
 	defer timer.Stop()
 	for wait, filled := l.Beat, r.filled; ; timer.Reset(wait) {
 		select {

@@ -15,6 +15,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	clientv3 "go.etcd.io/etcd/client/v3"
 
 	"github.com/pyhost/pyhost"
 	"github.com/pyhost/pyhost/cluster"
@@ -150,4 +151,21 @@ func TestStrangersAreRefused(t *testing.T) {
 	_, err = pyhost.Call[int](s.ctx, pool, "os:getpid")
 	assert.ErrorIs(t, err, cluster.ErrNotExposed)
 	assert.Equal(t, node.Process.Pid, must(pyhost.Call[int](s.ctx, pool, "where")))
+}
+
+func TestClientsNeedOnlyReadEtcd(t *testing.T) {
+	s := newSite(t)
+	etcd := s.startEtcd()
+	for user, permission := range map[string]clientv3.PermissionType{
+		"root": clientv3.PermissionType(clientv3.PermReadWrite), "pyhost-node": clientv3.PermissionType(clientv3.PermReadWrite),
+		"pyhost-client": clientv3.PermissionType(clientv3.PermRead),
+	} {
+		must(etcd.UserAdd(s.ctx, user, rand.Text()))
+		must(etcd.RoleAdd(s.ctx, user))
+		must(etcd.RoleGrantPermission(s.ctx, user, "/pyhost/", clientv3.GetPrefixRangeEnd("/pyhost/"), permission))
+		must(etcd.UserGrantRole(s.ctx, user, user))
+	}
+	must(etcd.AuthEnable(s.ctx))
+	pool := s.connect(s.clientConfig())
+	s.untilServedBy(pool, s.startNodes(1)...)
 }

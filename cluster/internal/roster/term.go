@@ -41,7 +41,8 @@ type term struct {
 
 func startTerm(ctx context.Context, cfg Config) (*term, error) {
 	// The name is in the base, because the provider takes its own as a mere prefix.
-	provider, err := etcd.NewWithConfig("/pyhost/"+cfg.Name, clientv3.Config{
+	base := "/pyhost/" + cfg.Name
+	provider, err := etcd.NewWithConfig(base, clientv3.Config{
 		Endpoints: cfg.Endpoints, TLS: cfg.TLS, Logger: zap.NewNop(), DialKeepAliveTime: 10 * time.Second, DialKeepAliveTimeout: cfg.Timeout,
 	})
 	if err != nil {
@@ -57,7 +58,7 @@ func startTerm(ctx context.Context, cfg Config) (*term, error) {
 	ctx, cancel := context.WithTimeout(ctx, cfg.Timeout)
 	defer cancel()
 	// Unlike the client's calls, this one fails at once, and says why.
-	if _, err = etcdserverpb.NewMaintenanceClient(t.client.ActiveConnection()).Status(ctx, new(etcdserverpb.StatusRequest)); err == nil {
+	if _, err = etcdserverpb.NewKVClient(t.client.ActiveConnection()).Range(ctx, &etcdserverpb.RangeRequest{Key: []byte(base + "/")}); err == nil {
 		err = t.start(ctx, provider, cfg)
 	}
 	if err != nil {
