@@ -2,6 +2,8 @@ package ordinary
 
 import (
 	"context"
+	"os"
+	"path/filepath"
 	"testing"
 	"testing/fstest"
 
@@ -42,6 +44,23 @@ func TestMultiprocessingRefusesWhatItsProcessesCannotImport(t *testing.T) {
 		// With no such process left, the reader of a queue is this one.
 		assert.NoError(t, in.Exec(ctx, "pool.join(); q = multiprocessing.SimpleQueue(); q.put(square); assert q.get() is square"))
 	})
+}
+
+func TestATaskFailsIfItsModuleNeedsGo(t *testing.T) {
+	dir := t.TempDir()
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "on_disk.py"), []byte("import store\ndef half(n): return store.half(n)"), 0o644))
+	ctx, rt := start(t)
+	in, err := rt.NewInterpreter(ctx, onlyHere)
+	require.NoError(t, err)
+	_, err = pyhost.Call[any](ctx, in, "sys:path.append", dir)
+	require.NoError(t, err)
+	require.NoError(t, in.Exec(ctx, "import on_disk; pool = multiprocessing.Pool(1)"))
+	assert.ErrorContains(t, in.Exec(ctx, "pool.map(on_disk.half, [2])"), "ModuleNotFoundError: No module named 'store'")
+	assert.ErrorContains(t, in.Exec(ctx, "list(pool.imap(abs, (1 // n for n in [1, 0])))"), "ZeroDivisionError")
+	assert.NoError(t, in.Exec(ctx, `
+with pool, multiprocessing.pool.ThreadPool(1) as threads:
+    assert pool.apply(int, ["11"], {"base": 2}) == 3
+    assert threads.map(lambda n: on_disk.half(n), [2]) == [1]`))
 }
 
 func TestAForkHasWhatSetupDefined(t *testing.T) {

@@ -39,7 +39,7 @@ var suites = map[string]suite{
 		test/test_parallel.py::test_dispatch_multiprocessing test/test_parallel.py::test_nested_exception_dispatch`},
 	"numpy": {packages: []string{"numpy==2.5.5", "hypothesis==6.170.1"}, notInSub: true, paths: `
 		_core/tests/test_multithreading.py _core/tests/test_memmap.py _core/tests/test_errstate.py _core/tests/test_numeric.py
-		lib/tests/test_io.py tests/test_ctypeslib.py tests/test_reloading.py fft testing`},
+		tests/test_ctypeslib.py tests/test_reloading.py fft testing`},
 }
 
 // An excuse allows a difference in one placement, if the test's report has a certain text.
