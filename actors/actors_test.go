@@ -165,3 +165,15 @@ func TestGateReportsEmptyOnce(t *testing.T) {
 	assert.ErrorIs(t, outer.Enter(t.Context()), messages.ErrClosed)
 	assert.Equal(t, 1, reports)
 }
+
+func TestOnceMayBeCalledFromItself(t *testing.T) {
+	calls := 0
+	var once func()
+	once = Once(func() {
+		calls++
+		once()
+	})
+	once()
+	once()
+	assert.Equal(t, 1, calls)
+}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync"
 	"time"
 
 	"github.com/pyhost/pyhost/actors"
@@ -47,7 +46,7 @@ func (c *Client) Lease(vacate func()) *Client {
 	lease := &Client{home: c.home, gate: c.gate.Inner(), queue: c.queue, open: c.open, outcome: actors.NewOutcome(), present: c.present, first: c.first}
 	var unlease context.CancelFunc
 	lease.leased, unlease = context.WithCancel(context.Background())
-	lease.endLease = sync.OnceFunc(func() {
+	lease.endLease = actors.Once(func() {
 		unlease()
 		for _, q := range lease.queues {
 			q.shut()

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"sync"
 
 	"github.com/pyhost/pyhost/actors"
 	"github.com/pyhost/pyhost/messages"
@@ -90,7 +89,7 @@ func (c *Client) Pause(ctx context.Context) (resume func(), err error) {
 	}
 	c.gate.Leave()
 	token := new(messages.PauseToken)
-	resume = sync.OnceFunc(func() { c.SendToGIL(messages.Resume{Token: token}) })
+	resume = actors.Once(func() { c.SendToGIL(messages.Resume{Token: token}) })
 	if err := Stop(ctx, token, c); err != nil {
 		resume()
 		return nil, err

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
-	"sync"
 	"time"
 
 	"github.com/pyhost/pyhost/actors"
@@ -46,7 +45,7 @@ func (c *Client) OpenQueue(ctx context.Context, cfg QueueConfig) (*Queue, error)
 	q := &Queue{home: c.home, lane: cfg.Lane, capacity: cfg.Capacity, turn: make(chan struct{}, 1)}
 	q.Gate, q.Room = actors.NewGate(c.gate.Life), make(chan struct{}, 1)
 	q.Handle, q.OnError = cfg.Handle, cfg.OnError
-	q.shut = sync.OnceFunc(func() {
+	q.shut = actors.Once(func() {
 		q.Gate.Shut(func() {
 			c.home.Queues[q.lane].CompareAndSwap(&q.Queue, nil)
 			q.Actor.Send(messages.Retire{})

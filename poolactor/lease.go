@@ -3,7 +3,6 @@ package poolactor
 import (
 	"context"
 	"fmt"
-	"sync"
 	"sync/atomic"
 
 	"github.com/pyhost/pyhost/actors"
@@ -25,7 +24,7 @@ type Lease struct {
 func newLease(m *threadactor.Member, end func()) *Lease {
 	m.Pin()
 	l := &Lease{Member: m, gate: actors.NewGate(context.Background())}
-	l.Release = sync.OnceFunc(func() {
+	l.Release = actors.Once(func() {
 		l.gate.Shut(func() {
 			end()
 			m.Unpin()

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"log/slog"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -107,7 +106,7 @@ func (c *Client) ask(ctx context.Context, req any, reply chan error) error {
 // Pause stops every interpreter until resume is called.
 func (c *Client) Pause(ctx context.Context) (resume func(), err error) {
 	req := messages.PauseAll{Token: new(messages.PauseToken), Reply: make(chan []any, 1)}
-	resume = sync.OnceFunc(func() { c.Send(messages.Resume{Token: req.Token}) })
+	resume = actors.Once(func() { c.Send(messages.Resume{Token: req.Token}) })
 	c.Send(req)
 	members, err := actors.Await(ctx, c.life, req.Reply)
 	if err == nil {

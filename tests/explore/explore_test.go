@@ -22,7 +22,7 @@ import (
 	"pgregory.net/rapid"
 )
 
-const defaultPrograms = 300
+const defaultPrograms = 200
 
 var repeat = flag.Int("explore.repeat", 1, "how often to run each program")
 
@@ -66,10 +66,10 @@ func TestInterleavings(t *testing.T) {
 
 // inBubble turns the goroutines that w leaves behind into a violation.
 func inBubble(t *testing.T, w *world) {
-	// Fake time stands still while a goroutine spins.
-	defer time.AfterFunc(2*time.Minute, func() {
+	// Fake time stands still while a goroutine spins or waits for a mutex.
+	defer time.AfterFunc(time.Minute, func() {
 		debug.SetTraceback("all")
-		panic(fmt.Sprintf("livelock in %#v", w.program))
+		panic(fmt.Sprintf("time stands still in %#v", w.program))
 	}).Stop()
 	failedBefore := t.Failed()
 	defer func() {

@@ -48,7 +48,7 @@ func (m mutation) overlay(t *testing.T) string {
 
 func TestMutantsAreKilled(t *testing.T) {
 	out, err := explore(t)
-	require.NoError(t, err, "it fails without any mutation:\n%s", out)
+	require.NoError(t, err, "it fails without any mutation:\n%.3000s", out)
 	for _, m := range mutations {
 		t.Run(m.name, func(t *testing.T) {
 			out, err := explore(t, "-overlay", m.overlay(t))
