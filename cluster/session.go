@@ -30,9 +30,11 @@ type session struct {
 	node  *Node
 	link  *link.Link
 	rooms *rooms
-	work  sync.WaitGroup
+	crew  *crew
 	// leaving is set once the client has been told so.
 	leaving atomic.Bool
+	// busy counts the requests whose Reply has yet to be sent.
+	busy atomic.Int32
 
 	mu      sync.Mutex
 	cancels map[uint64]context.CancelFunc
@@ -40,10 +42,10 @@ type session struct {
 }
 
 func (n *Node) serveClient(l *link.Link) {
-	s := &session{node: n, link: l, rooms: newRooms(n.services), cancels: map[uint64]context.CancelFunc{}, streams: map[uint64]bridge.Cursor{}}
+	s := &session{node: n, link: l, crew: newCrew(), rooms: newRooms(n.services), cancels: map[uint64]context.CancelFunc{}, streams: map[uint64]bridge.Cursor{}}
 	defer context.AfterFunc(n.life, func() { l.End(pyhost.ErrClosed) })()
 	defer context.AfterFunc(n.serving, func() { s.leaving.Store(l.Send(l.Life, &wire.Frame{Kind: wire.Leaving}) == nil) })()
-	s.work.Go(func() { s.rooms.report(l) })
+	s.crew.do(func() { s.rooms.report(l) })
 	cause := l.Serve(s.receive)
 
 	s.mu.Lock()
@@ -52,7 +54,7 @@ func (n *Node) serveClient(l *link.Link) {
 	if errors.Is(cause, errGarbled) || errors.Is(cause, ErrVersion) || unfinished > 0 {
 		n.log.Warn("pyhost: the node lost a client", "client", l.Peer, "unfinished", unfinished, "error", cause)
 	}
-	s.work.Wait()
+	s.crew.dismiss()
 	for _, stream := range s.streams {
 		stream.Close(l.Life)
 	}
@@ -68,7 +70,7 @@ func (s *session) receive(f *wire.Frame) error {
 		}
 		return nil
 	// A stream can have a Step and a Shut in progress, and a Reply overtakes its bookkeeping.
-	case known || s.streams[f.ID] != nil || len(s.cancels)+len(s.streams) >= 4*maxOutstanding:
+	case known || s.streams[f.ID] != nil || int(s.busy.Load())+len(s.streams) >= 4*maxOutstanding:
 		return errGarbled
 	}
 	pool, route, err := decodeRoute(f.Shape, len(s.node.services))
@@ -77,12 +79,19 @@ func (s *session) receive(f *wire.Frame) error {
 	}
 	ctx, cancel := limited(s.link.Life, time.Duration(f.Ref))
 	s.cancels[f.ID] = cancel
-	s.work.Go(func() {
-		_ = s.link.Send(s.link.Life, s.answer(ctx, f, pool, route)) // or the client knows that the link has ended
+	s.busy.Add(1)
+	s.crew.do(func() {
+		defer s.busy.Add(-1)
+		reply := s.answer(ctx, f, pool, route)
 		cancel()
 		s.mu.Lock()
-		defer s.mu.Unlock()
 		delete(s.cancels, f.ID)
+		s.mu.Unlock()
+		send := s.link.Send
+		if s.busy.Load() == 1 {
+			send = s.link.SendAlone
+		}
+		_ = send(s.link.Life, reply) // or the client knows that the link has ended
 	})
 	return nil
 }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	clientv3 "go.etcd.io/etcd/client/v3"
 
 	"github.com/pyhost/pyhost"
 	"github.com/pyhost/pyhost/cluster"
@@ -105,10 +106,10 @@ func TestAFrozenEtcdHoldsUpNoClose(t *testing.T) {
 	require.NoError(t, client.Close(s.ctx))
 }
 
-func TestALargeArgumentCrossesIntactAndStrangersAreRefused(t *testing.T) {
+func TestLargeValuesCrossIntactUpToTheLimit(t *testing.T) {
 	s := newSite(t)
 	s.startEtcd()
-	node := s.startNodes(1)[0]
+	s.startNodes(1)
 	cfg := s.clientConfig()
 	cfg.Timeout = time.Minute // the race detector makes large copies stall a process
 	pool := s.connect(cfg)
@@ -120,19 +121,51 @@ func TestALargeArgumentCrossesIntactAndStrangersAreRefused(t *testing.T) {
 	assert.Equal(t, sha256.Sum256(sent), [32]byte(got[0]))
 	assert.True(t, bytes.Equal(sent, got[1]))
 
+	_, err = pyhost.Call[any](s.ctx, pool, "digest_and_echo", make([]byte, cluster.MaxSize))
+	assert.ErrorIs(t, err, pyhost.ErrConversion)
+	assert.ErrorIs(t, err, pyhost.ErrNotRun)
+	_, err = pyhost.Call[any](s.ctx, pool, "zeros", cluster.MaxSize)
+	assert.ErrorIs(t, err, pyhost.ErrConversion)
+	assert.ErrorContains(t, err, "256 MiB")
+	assert.NotErrorIs(t, err, pyhost.ErrNotRun)
+	assert.Len(t, must(pyhost.Call[[]byte](s.ctx, pool, "zeros", 1)), 1)
+}
+
+func TestStrangersAreRefused(t *testing.T) {
+	s := newSite(t)
+	s.startEtcd()
+	node, cfg := s.startNodes(1)[0], s.clientConfig()
+	pool := s.connect(cfg)
 	for address, name := range map[string]string{node.address: cluster.NodeName, s.endpoint: "localhost"} {
 		anonymous := must(tls.Dial("tcp", address, &tls.Config{RootCAs: cfg.Credentials.Authority, ServerName: name}))
-		_, err = anonymous.Read(make([]byte, 1))
+		_, err := anonymous.Read(make([]byte, 1))
 		assert.ErrorContains(t, err, "certificate")
 		_ = anonymous.Close() // the other side has
 	}
 	dir := t.TempDir()
 	require.NoError(t, cluster.WriteCertificates(dir))
 	cfg.Credentials = must(cluster.LoadCredentials(filepath.Join(dir, "client")))
-	_, err = cluster.Connect(s.ctx, cfg)
+	_, err := cluster.Connect(s.ctx, cfg)
 	assert.ErrorContains(t, err, "unknown authority")
 
 	_, err = pyhost.Call[int](s.ctx, pool, "os:getpid")
 	assert.ErrorIs(t, err, cluster.ErrNotExposed)
 	assert.Equal(t, node.Process.Pid, must(pyhost.Call[int](s.ctx, pool, "where")))
+}
+
+func TestClientsNeedOnlyReadEtcd(t *testing.T) {
+	s := newSite(t)
+	etcd := s.startEtcd()
+	for user, permission := range map[string]clientv3.PermissionType{
+		"root": clientv3.PermissionType(clientv3.PermReadWrite), "pyhost-node": clientv3.PermissionType(clientv3.PermReadWrite),
+		"pyhost-client": clientv3.PermissionType(clientv3.PermRead),
+	} {
+		must(etcd.UserAdd(s.ctx, user, rand.Text()))
+		must(etcd.RoleAdd(s.ctx, user))
+		must(etcd.RoleGrantPermission(s.ctx, user, "/pyhost/", clientv3.GetPrefixRangeEnd("/pyhost/"), permission))
+		must(etcd.UserGrantRole(s.ctx, user, user))
+	}
+	must(etcd.AuthEnable(s.ctx))
+	pool := s.connect(s.clientConfig())
+	s.untilServedBy(pool, s.startNodes(1)...)
 }
