@@ -5,6 +5,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"time"
 )
@@ -74,6 +75,9 @@ type Unwinder interface {
 	// CanUnwind reports whether it can where it is. It is for the exiting goroutine.
 	CanUnwind() bool
 }
+
+// ErrExiting is what guest code gets from callbacks while it unwinds. Any goroutine may use it.
+var ErrExiting = errors.New("pyhost: Go code has called runtime.Goexit")
 
 // FlushFailure is RunExitHooks's error for why flushing failed, if it did. Any goroutine may call it.
 func FlushFailure(interpreter int64, why string) error {

@@ -1,6 +1,8 @@
 package interpactor
 
 import (
+	"runtime"
+
 	"github.com/asynkron/protoactor-go/actor"
 
 	"github.com/pyhost/pyhost/messages"
@@ -9,9 +11,13 @@ import (
 
 // guests is the state of the gilstate protocol. Its methods run inside the actor.
 type guests struct {
-	all  map[*threadactor.Guest]struct{}
-	idle map[uint64][]*threadactor.Guest // by OS thread
+	all    map[*threadactor.Guest]struct{}
+	idle   map[uint64][]*threadactor.Guest // by OS thread
+	idlers int
 }
+
+// maxIdle is above the number of OS threads that Go runs goroutines on.
+func maxIdle() int { return max(32, 2*runtime.GOMAXPROCS(0)) }
 
 func (gs *guests) claim(ctx actor.Context, home *threadactor.Home, osThread uint64) messages.Claimed {
 	if g := gs.takeIdle(osThread); g != nil {
@@ -20,11 +26,12 @@ func (gs *guests) claim(ctx actor.Context, home *threadactor.Home, osThread uint
 	g := threadactor.SpawnGuest(ctx, home, osThread)
 	gs.all[g] = struct{}{}
 	claimed := messages.Claimed{Guest: g}
-	if len(gs.all) > threadactor.MaxGuests {
-		// Some are idle, and their OS threads may be long gone.
+	if gs.idlers >= maxIdle() { // their OS threads may be long gone
 		for other := range gs.idle {
 			evicted := gs.takeIdle(other)
-			delete(gs.idle, other)
+			if len(gs.idle[other]) == 0 {
+				delete(gs.idle, other)
+			}
 			if evicted != nil {
 				delete(gs.all, evicted)
 				claimed.Evicted = evicted
@@ -41,11 +48,13 @@ func (gs *guests) takeIdle(osThread uint64) *threadactor.Guest {
 		return nil
 	}
 	gs.idle[osThread] = idle[:len(idle)-1]
+	gs.idlers--
 	return idle[len(idle)-1]
 }
 
 func (gs *guests) unclaim(g *threadactor.Guest) {
 	gs.idle[g.OSThread] = append(gs.idle[g.OSThread], g)
+	gs.idlers++
 }
 
 // takeAll is for when nobody can claim any more.

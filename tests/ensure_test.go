@@ -175,11 +175,11 @@ def mark():
     alive += 1
     local.marker = Marker()
 `)
-	for range 1100 {
+	for range 100 + 2*runtime.GOMAXPROCS(0) {
 		require.NoError(t, <-async(func() error {
 			runtime.LockOSThread() // it ends with the goroutine
 			return holding(ctx, in, func(th *pyhost.Thread) error { _, err := pyhost.Call[any](ctx, th, "mark"); return err })
 		}))
 	}
-	assert.Equal(t, perBuild(1024, 0), eval[int](t, in, "alive"))
+	assert.Equal(t, perBuild(max(32, 2*runtime.GOMAXPROCS(0)), 0), eval[int](t, in, "alive"))
 }

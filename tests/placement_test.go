@@ -28,6 +28,7 @@ var behaviour = []func(*testing.T){
 	TestHookCallsBack, TestCancellationAndHooksKeepApart, TestPathPolicySeesWhatOpenCodeOpens, TestStacksMatchPython,
 	// Go functions.
 	TestGoFunctions, TestACallThatRanIsNeverSaidNotTo, TestBlockedGoFunctionsOverlap, TestGoAndPythonCallEachOther,
+	TestGoexitUnwindsPythonAndLeavesTheThreadSound, TestUnlockOSThreadLeavesTheThreadInPlace,
 	// Streams, coroutines and channels.
 	TestStreams, TestCancelledStreamCleansUp, TestGoIteratorsInPython, TestIteratorKeepsItsContextAcrossSteps,
 	TestStreamHasItsOwnContextVariables, TestCancelledStreamCleansUpAsItself, TestCoroutinesShareOneLastingLoop, TestContextCancelsTheTask,

@@ -44,7 +44,7 @@ func (e *cpython) lendThread(fn engine.Callback) error {
 	case t.sealed:
 		return e.host.Seal(fn)
 	case t.exiting:
-		return errExiting
+		return engine.ErrExiting
 	default:
 		return t.breaker.Lend(fn)
 	}

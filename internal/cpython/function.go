@@ -140,7 +140,7 @@ func (f *function) sealed(args []byte, cargo *codec.Cargo) (out outcome) {
 func (f *function) call(t *thread, task C.uintptr_t, args []byte, cargo *codec.Cargo, buf []byte) (out outcome) {
 	if t.exiting {
 		cargo.Abandon()
-		return outcome{err: errExiting}
+		return outcome{err: engine.ErrExiting}
 	}
 	if t.breaker == nil {
 		defer t.adopt()()

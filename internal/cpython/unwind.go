@@ -4,13 +4,10 @@ package cpython
 import "C"
 
 import (
-	"errors"
 	"runtime"
 	"slices"
 	"strings"
 )
-
-var errExiting = errors.New("pyhost: Go code has called runtime.Goexit")
 
 // entries are the C functions that unwind.h describes.
 var entries = []string{"pyhost_call", "pyhost_enter_apply", "pyhost_enter_build", "pyhost_eval_code"}

@@ -40,16 +40,43 @@ func (c *Child) serveOwnThread(_ uint64, fd int) {
 		defer c.hangup(lane)
 		t := &thread{c: c, lane: func() (*wire.Lane, error) { return lane, nil }}
 		t.breaker = c.first.breaker.Adopt(t)
-		for f := new(wire.Frame); lane.Receive(f, nil) == nil && lane.Send(t.answer(f)) == nil; {
-			continue
+		t.serveAll(lane)
+	}()
+}
+
+func (t *thread) serveAll(lane *wire.Lane) {
+	for f := new(wire.Frame); lane.Receive(f, nil) == nil; {
+		t.serve(lane, f, func() { t.serveAll(lane) })
+	}
+}
+
+// CanUnwind implements engine.Unwinder.
+func (*thread) CanUnwind() bool { return true }
+
+// serve answers a callback. If that ends the goroutine, the child gets an error, and carryOn runs first.
+func (t *thread) serve(lane *wire.Lane, f *wire.Frame, carryOn func()) {
+	var reply *wire.Frame
+	t.inGo.Store(true)
+	defer func() {
+		exiting := reply == nil
+		if exiting {
+			reply = t.c.failed(engine.ErrExiting, 0)
+		}
+		_ = lane.Send(reply) // the next Receive would fail too
+		if t.inGo.Store(false); exiting {
+			carryOn()
 		}
 	}()
+	reply = t.answer(f)
 }
 
 // answer runs a callback, without the lock, and returns its Reply.
 func (t *thread) answer(f *wire.Frame) *wire.Frame {
 	c, host := t.c, t.c.family.host
 	defer c.callbacks.Add(1)
+	if t.exiting {
+		return c.failed(engine.ErrExiting, 0)
+	}
 	reply := &wire.Frame{Kind: wire.Reply}
 	var err error
 	switch f.Kind {
@@ -79,11 +106,15 @@ func (t *thread) answer(f *wire.Frame) *wire.Frame {
 	if err == nil {
 		return reply
 	}
+	return c.failed(err, reply.Flags)
+}
+
+func (c *Child) failed(err error, flags wire.Flags) *wire.Frame {
 	chosen, text, err := gofunc.Describe(err)
 	failure := wire.Failure{Text: text, Class: chosen.Class, Message: chosen.Message, Origin: c.lastNumber.Add(1)}
 	c.origins.Store(failure.Origin, err)
 	failed := failure.Reply(0)
-	failed.Flags |= reply.Flags
+	failed.Flags |= flags
 	return failed
 }
 

@@ -18,6 +18,8 @@ const cancelEvery = 20 * time.Millisecond
 
 // thread stands for one of the child's, at the other end of its lane.
 type thread struct {
+	// exiting is set while the child unwinds for runtime.Goexit. Users' Go code does not run meanwhile.
+	exiting bool
 	c       *Child
 	number  uint64
 	breaker engine.Breaker
@@ -131,20 +133,30 @@ func (t *thread) exchange(f *wire.Frame) (reply wire.Frame, err error) {
 	} else if err != nil {
 		return reply, messages.NotRun(c.lost(err))
 	}
-	for buf := f.Data; ; buf = reply.Data {
+	if reply, err = t.awaitReply(lane, id, f.Data); err != nil {
+		return reply, err
+	}
+	return reply, unfinished(ctx, c.failure(&reply))
+}
+
+func (t *thread) awaitReply(lane *wire.Lane, id uint64, buf []byte) (reply wire.Frame, err error) {
+	for ; ; buf = reply.Data {
 		if err := lane.Receive(&reply, buf); err != nil {
-			return wire.Frame{}, messages.MayHaveRun(c.lost(err))
+			return wire.Frame{}, messages.MayHaveRun(t.c.lost(err))
 		}
 		if reply.Kind == wire.Reply && reply.ID != id {
-			c.kill(errors.New("it answered another request"))
-			return wire.Frame{}, messages.MayHaveRun(c.lost(nil))
+			t.c.kill(errors.New("it answered another request"))
+			return wire.Frame{}, messages.MayHaveRun(t.c.lost(nil))
 		}
 		if reply.Kind == wire.Reply {
-			return reply, unfinished(ctx, c.failure(&reply))
+			return reply, nil
 		}
-		t.inGo.Store(true)
-		_ = lane.Send(t.answer(&reply)) // the next Receive would fail too
-		t.inGo.Store(false)
+		t.serve(lane, &reply, func() {
+			t.exiting = true
+			_, _ = t.awaitReply(lane, id, nil) // the request ends with the goroutine
+			t.exiting = false
+			t.c.requests.Delete(id)
+		})
 	}
 }
 
