@@ -186,6 +186,8 @@ func (r *runner) runIn(ctx context.Context, in *pyhost.Interpreter) exitStatus {
 		return statusOf(crash)
 	case raised != nil && raised.Type == "KeyboardInterrupt": // just before or after the program
 		return interrupted
+	case raised != nil && raised.Type == "SystemExit": // os._exit, in a process that is shared
+		return exitStatus(raised.ExitCode & 0xFF)
 	case err != nil:
 		complain(err)
 		return 1

@@ -135,6 +135,15 @@ raise SystemExit(5 if me == 2 else 0)`), "")
 	assert.Equal(t, "exit status 5", got.status)
 }
 
+func TestRunLetsOneOfSeveralInterpretersExit(t *testing.T) {
+	got := outcomeOf(t, command(t, "", "run", "--interpreters", "2", "-c", `
+import os
+from concurrent import interpreters
+if interpreters.get_current().id == 1: os._exit(4)
+print('the other')`), "")
+	assert.Equal(t, outcome{stdout: "the other\n", status: "exit status 4"}, got)
+}
+
 func TestRunRefusesBadInput(t *testing.T) {
 	for complaint, words := range map[string][]string{
 		"nothing to run":            {},

@@ -47,7 +47,7 @@ type excuse struct{ in, report, reason string }
 
 var excuses = []excuse{
 	{"sub", "tornado.speedups module not present", "CPython does not load that extension in a subinterpreter"},
-	{"sub", "fork not supported for isolated subinterpreters", "CPython does not fork a subinterpreter"},
+	{"sub", "os.fork would crash while this process has a subinterpreter", "CPython does not fork a subinterpreter"},
 	{"sub", "only works in main thread of the main interpreter", "CPython gives signals to the main interpreter"},
 }
 
