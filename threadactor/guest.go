@@ -96,9 +96,9 @@ func (h *Home) claim(ctx, life context.Context) (*Thread, error) {
 		h.GIL.Actor.Send(messages.Withdraw{Waiter: tk.waiter})
 		return nil, err
 	}
-	h.tickets.Put(tk)
 	g := claimed.Guest.(*Guest)
 	g.attach()
+	h.tickets.Put(tk) // only now: until Acquired its waiter is on deck, where the next user's Withdraw would find it
 	if claimed.Evicted != nil {
 		claimed.Evicted.Send(messages.Retire{})
 	}

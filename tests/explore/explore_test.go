@@ -22,7 +22,7 @@ import (
 	"pgregory.net/rapid"
 )
 
-const defaultPrograms = 200
+const defaultPrograms = 300
 
 var repeat = flag.Int("explore.repeat", 1, "how often to run each program")
 

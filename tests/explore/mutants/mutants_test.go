@@ -21,8 +21,8 @@ const root = "../../.."
 // verdict finds the first violation. A build failure or a timeout is none.
 var verdict = regexp.MustCompile(`(?m)reached: .*\n\s*(\S.*)$`)
 
-func explore(t *testing.T, buildFlags ...string) (string, error) {
-	args := append(append([]string{"test"}, buildFlags...), "./tests/explore", "-count=1", "-vet=off", "-rapid.checks=2000", "-rapid.shrinktime=0")
+func explore(t *testing.T, programs string, buildFlags ...string) (string, error) {
+	args := append(append([]string{"test"}, buildFlags...), "./tests/explore", "-count=1", "-vet=off", "-rapid.checks="+programs, "-rapid.shrinktime=0")
 	cmd := exec.CommandContext(t.Context(), "go", args...)
 	cmd.Dir = root
 	out, err := cmd.CombinedOutput()
@@ -47,11 +47,11 @@ func (m mutation) overlay(t *testing.T) string {
 }
 
 func TestMutantsAreKilled(t *testing.T) {
-	out, err := explore(t)
+	out, err := explore(t, "2000")
 	require.NoError(t, err, "it fails without any mutation:\n%.3000s", out)
 	for _, m := range mutations {
 		t.Run(m.name, func(t *testing.T) {
-			out, err := explore(t, "-overlay", m.overlay(t))
+			out, err := explore(t, "10000", "-overlay", m.overlay(t))
 			require.Error(t, err, "the exploration still passes")
 			violation := verdict.FindStringSubmatch(out)
 			require.True(t, violation != nil && strings.Contains(out, "an invariant is broken"), "it failed for another reason:\n%.3000s", out)

@@ -16,7 +16,7 @@ var mutations = []mutation{
 	{"gilstate/retired without the GIL", "threadactor/exit.go", "w.Prepare()", "if s.Stage != messages.Drained {\nw.Prepare()\n}"},
 
 	{"calls/the ring overtakes the overflow", "actors/queue.go", "if len(q.overflow) == 0 {", "if len(q.overflow) > 0 || q.pushed()%2 == 0 {"},
-	{"calls/the answer is lost", "threadactor/worker.go", "c.Err = err\n", "c.Err = nil\n"},
+	{"calls/the answer is lost", "threadactor/worker.go", "c.Err = err\n", "c.Err, _ = nil, err\n"},
 	{"calls/a running call did not run", "actors/slot.go", "messages.MayHaveRun(", "messages.NotRun("},
 	{"calls/a wait ignores its context", "actors/slot.go", "case <-ctx.Done():", ""},
 
