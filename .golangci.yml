@@ -12,6 +12,8 @@ linters:
       forbid:
         - pattern: ^sync\.(Mutex|RWMutex|Cond|NewCond)$
           msg: state in the actor packages is reached by messages, not locks
+        - pattern: ^sync\.Once
+          msg: an inline actor may call it again from inside; use actors.Once
     depguard:
       rules:
         unsafe:

@@ -11,7 +11,8 @@ import (
 // returns [ErrWrongGoroutine] or [ErrReleased].
 //
 // A call on a Thread runs on the caller's own stack. Its context ends Python
-// code and time.sleep, but the caller cannot leave a blocking C function.
+// code and the standard library's common waits, but the caller cannot leave any
+// other blocking C function.
 type Thread struct {
 	entry *threadactor.Entry
 }

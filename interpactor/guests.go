@@ -2,6 +2,7 @@ package interpactor
 
 import (
 	"runtime"
+	"slices"
 
 	"github.com/asynkron/protoactor-go/actor"
 
@@ -14,6 +15,8 @@ type guests struct {
 	all    map[*threadactor.Guest]struct{}
 	idle   map[uint64][]*threadactor.Guest // by OS thread
 	idlers int
+	// evicted are for their claimants to retire, who may be aborted first.
+	evicted []*threadactor.Guest
 }
 
 // maxIdle is above the number of OS threads that Go runs goroutines on.
@@ -34,6 +37,7 @@ func (gs *guests) claim(ctx actor.Context, home *threadactor.Home, osThread uint
 			}
 			if evicted != nil {
 				delete(gs.all, evicted)
+				gs.evicted = append(slices.DeleteFunc(gs.evicted, (*threadactor.Guest).Retired), evicted)
 				claimed.Evicted = evicted
 				break
 			}
@@ -63,6 +67,10 @@ func (gs *guests) takeAll() []messages.Thread {
 	for g := range gs.all {
 		all = append(all, g)
 	}
+	for _, g := range slices.DeleteFunc(gs.evicted, (*threadactor.Guest).Retired) {
+		all = append(all, g)
+	}
+	gs.evicted = nil
 	clear(gs.all)
 	clear(gs.idle)
 	return all

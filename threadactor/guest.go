@@ -3,6 +3,7 @@ package threadactor
 import (
 	"context"
 	"runtime"
+	"sync/atomic"
 
 	"github.com/asynkron/protoactor-go/actor"
 
@@ -17,6 +18,7 @@ type Guest struct {
 	// OSThread is the engine's number for the OS thread that the guest fits.
 	OSThread uint64
 	bindErr  error
+	retired  atomic.Bool
 	// gate is the one that the claimant came through.
 	gate *actors.Gate
 }
@@ -29,6 +31,9 @@ func SpawnGuest(parent actor.Context, home *Home, osThread uint64) *Guest {
 	return g
 }
 
+// Retired reports whether the guest has had Retire. Any goroutine may call it.
+func (g *Guest) Retired() bool { return g.retired.Load() }
+
 // Receive implements actor.Actor.
 func (g *Guest) Receive(ctx actor.Context) {
 	switch msg := ctx.Message().(type) {
@@ -39,6 +44,7 @@ func (g *Guest) Receive(ctx actor.Context) {
 		}
 	case messages.Retire:
 		defer ctx.Stop(ctx.Self())
+		g.retired.Store(true)
 		g.stopWatch()
 		if g.native != nil {
 			g.native.Discard()

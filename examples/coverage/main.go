@@ -28,7 +28,7 @@ func run(ctx context.Context) error {
 		return err
 	}
 
-	hits := map[int]int{} // the GIL guards it
+	hits := map[int]int{} // one thread runs the calls
 	err = in.SetTrace(ctx, func(e pyhost.TraceEvent) error {
 		if e.Kind == pyhost.TraceLine && e.Function == "collatz" {
 			hits[e.Line]++
