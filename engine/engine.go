@@ -65,7 +65,7 @@ type Parallel interface {
 	Unlocked() bool
 	// StopOthers returns once no other thread runs. It is for an attached thread.
 	StopOthers() (resume func())
-	// Tidy finishes what the release of handles has left to the attached thread.
+	// Tidy does what has been left for the attached thread's next check.
 	Tidy()
 }
 
@@ -138,6 +138,8 @@ type Breaker interface {
 	Poll()
 	// Postpone asks for another ring soon, because this is no place to raise.
 	Postpone()
+	// Tidy asks for Parallel.Tidy on a worker, once it is free. Any goroutine may call it.
+	Tidy()
 	// Lend runs a callback on the thread itself, in the middle of guest code.
 	Lend(fn Callback) error
 	// BeginCall and EndCall are Lend for Go code that runs without the native

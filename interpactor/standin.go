@@ -84,13 +84,12 @@ func (in *interpreter) overdueCall(ctx actor.Context, t *threadactor.Thread, ove
 func (in *interpreter) hire(ctx actor.Context, a *absence) {
 	a.serving = false
 	if a.kept = slices.DeleteFunc(a.kept, func(over func() bool) bool { return over() }); len(a.kept) < maxStandIns {
-		a.standIn = threadactor.SpawnWorker(ctx, in.home, in.client.queue, nil)
-		a.standIn.Send(messages.Attend{Done: func() {
+		a.standIn = threadactor.SpawnStandIn(ctx, in.home, in.client.queue, func() {
 			in.later(func() {
 				a.serving = true
 				in.endQuarantine(ctx)
 			})
-		}})
+		})
 	}
 	hired := a.standIn
 	in.after(actors.StuckAfter, func() {

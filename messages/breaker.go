@@ -72,3 +72,10 @@ func (b *GILBell) Store(u Urgency) {
 		b.word.Store(uint32(u))
 	}
 }
+
+type (
+	// Tidy has an idle worker do what has been left for its next check.
+	Tidy struct{}
+	// Swept says that a guest has dropped handles, which may leave workers something to tidy.
+	Swept struct{}
+)

@@ -4,7 +4,7 @@ package messages
 //
 //	serving ──Left, and still not over──▶ away ──Rollcall──▶ back ──relieved──▶ serving
 //	                                      │  ▲
-//	                  no GIL for StuckAfter  Attend is done
+//	                  no GIL for StuckAfter  a thread has it
 //	                                      ▼  │
 //	                                   quarantined
 //
@@ -32,8 +32,4 @@ type (
 	}
 	// Relieve is Retire for a stand-in, which first calls Done.
 	Relieve struct{ Done func() }
-	// Attend has a worker take the GIL, tidy up, and call Done.
-	Attend struct{ Done func() }
-	// Swept says that a guest has dropped handles.
-	Swept struct{}
 )

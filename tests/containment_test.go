@@ -3,6 +3,7 @@ package tests
 // Python that would end or change the host. Each test has a process of its own, in case it does.
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -33,6 +34,7 @@ func TestExitIsAnErrorWithTheCode(t *testing.T) {
 			"try: os._exit(3)\nexcept BaseException: pass":           3,
 			"try: os._exit(3)\nfinally: 1/0":                         3,
 			"del sys.modules['posix']; __import__('posix')._exit(3)": 3,
+			"os.kill(threading.get_native_id(), signal.SIGTERM)":     143,
 			"os.abort()":                                                 134,
 			"os.kill(os.getpid(), signal.SIGKILL)":                       137,
 			"signal.raise_signal(signal.SIGTERM)":                        143,
@@ -50,7 +52,8 @@ func TestExitIsAnErrorWithTheCode(t *testing.T) {
 		require.NoError(t, in.Exec(patiently(t), `
 thread = threading.Thread(target=os._exit, args=[3]); thread.start(); thread.join()
 signal.raise_signal(signal.SIGPIPE)
-thread = threading.Thread(target=signal.raise_signal, args=[signal.SIGUSR1]); thread.start(); thread.join()
+for number in signal.SIGUSR1, signal.SIGRTMAX:
+    thread = threading.Thread(target=signal.raise_signal, args=[number]); thread.start(); thread.join()
 from concurrent import interpreters
 own = interpreters.create()
 try: own.exec('import os; os._exit(3)')
@@ -84,7 +87,8 @@ func TestPythonCannotChangeTheHost(t *testing.T) {
 			"os.fchdir(os.open(elsewhere, os.O_RDONLY))", "os.chdir(os.open(elsewhere, os.O_RDONLY))",
 			"os.chroot(elsewhere)", "os.setuid(os.getuid())", "os.setsid()", "os.closerange(3, 1000)",
 			"os.killpg(0, signal.SIGTERM)", "os.kill(0, signal.SIGTERM)", "os.kill(os.getpid(), signal.SIGSTOP)",
-			"resource.setrlimit(resource.RLIMIT_AS, (1 << 20, -1))", "os.execv(sys.executable, ['python', '-c', 'exit(9)'])",
+			"resource.setrlimit(resource.RLIMIT_AS, (1 << 20, -1))", "resource.prlimit(0, resource.RLIMIT_NOFILE, (5, 5))",
+			"os.execv(sys.executable, ['python', '-c', 'exit(9)'])",
 		} {
 			err := in.Exec(patiently(t), source)
 			assert.ErrorIs(t, err, errors.ErrUnsupported, source)
@@ -113,6 +117,7 @@ def mode_under(mask):
 		assert.Equal(t, []int{0o027, 0o700, 0o077}, eval[[]int](t, in, "mode_under(0o077)"))
 		assert.Equal(t, []int{0o027, 0o750, 0}, eval[[]int](t, in, "mode_under(0)"), "the host's is never loosened")
 		assert.ErrorIs(t, in.Exec(patiently(t), "os.umask(0o777)"), errors.ErrUnsupported)
+		require.NoError(t, in.Exec(patiently(t), "import threading; thread = threading.Thread(target=os.umask, args=[0o777]); thread.start(); thread.join()"))
 		assert.Equal(t, 0o027, syscall.Umask(0o027))
 	})
 }
@@ -179,4 +184,71 @@ def worker():
 		}
 	}
 	require.NoError(t, <-churned)
+}
+
+func TestPythonCannotCloseTheHostsDescriptors(t *testing.T) {
+	if !inOwnProcess(t) {
+		return
+	}
+	inProcess(t, "import os, sys", func(t *testing.T, in *pyhost.Interpreter) {
+		for _, source := range []string{"os.close(1)", "for fd in range(3, 64):\n  try: os.close(fd)\n  except OSError: pass"} {
+			assert.ErrorIs(t, in.Exec(patiently(t), source), errors.ErrUnsupported, source)
+		}
+		require.NoError(t, in.Exec(patiently(t), `
+with open(1, 'w'), open(1, mode='wb', closefd=True), os.fdopen(sys.stdout.fileno(), 'wb', 0), open(0, 'r', -1, None, None, None, True): pass
+os.fstat(0), os.fstat(1)
+for fd in os.pipe(): os.close(fd)`))
+	})
+}
+
+func TestInterpretersTakeTurnsAtTheEnvironmentAndLocale(t *testing.T) {
+	if !inOwnProcess(t) {
+		return
+	}
+	ctx, rt := start(t, pyhost.Config{})
+	changing, stop := context.WithCancel(ctx)
+	const setup = "import locale, os, subprocess\ndef relocate(): return [locale.setlocale(locale.LC_ALL, name) for name in ('C.UTF-8', 'C')]"
+	changer := open(t, rt, pyhost.InterpreterConfig{Setup: setup})
+	changed := async(func() error {
+		return changer.Exec(changing, `
+while True:
+    for i in range(300): os.environ[f'K{i}'] = 'x'; relocate()
+    for i in range(300): del os.environ[f'K{i}']`)
+	})
+	assert.NoError(t, open(t, rt, pyhost.InterpreterConfig{Setup: setup}).Exec(ctx, `
+for _ in range(100):
+    subprocess.run('true', check=True)
+    for _ in range(20): assert relocate() == ['C.UTF-8', 'C']`))
+	stop()
+	assert.ErrorIs(t, <-changed, context.Canceled)
+}
+
+func TestCloseWithAThreadInAnInterpreterThatPythonMade(t *testing.T) {
+	if !inOwnProcess(t) {
+		return
+	}
+	ctx, rt := startUnclosed(t, pyhost.Config{})
+	started := newPipe(t)
+	open(t, rt, pyhost.InterpreterConfig{Placement: pyhost.Main, Setup: fmt.Sprintf(`
+import threading
+from concurrent import interpreters
+own = interpreters.create()
+threading.Thread(target=own.exec, args=[%q], daemon=True).start()`, "import time;"+started.pySend(".")+"\nwhile True: time.sleep(0.001)")})
+	started.wait()
+	assert.ErrorContains(t, rt.Close(ctx), "which Python code made")
+}
+
+func TestCloseWithDaemonThreadsInsideFiles(t *testing.T) {
+	if !inOwnProcess(t) {
+		return
+	}
+	ctx, rt := startUnclosed(t, pyhost.Config{})
+	for _, where := range []pyhost.Placement{pyhost.Subinterpreter, pyhost.Main} {
+		open(t, rt, pyhost.InterpreterConfig{Placement: where, Setup: `
+import os, threading
+silent, unread = open(os.pipe()[0]), open(os.pipe()[1], 'w')
+threading.Thread(target=silent.buffer.readline, daemon=True).start()
+threading.Thread(target=unread.buffer.write, args=[b'x' * 10**6], daemon=True).start()`})
+	}
+	assert.ErrorIs(t, rt.Close(ctx), pyhost.ErrStuck)
 }

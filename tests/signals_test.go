@@ -146,6 +146,18 @@ for number in signal.SIGTERM, signal.SIGUSR1:
 	}
 }
 
+func TestHandlerRunsWhileTheMainThreadIsIdle(t *testing.T) {
+	if !inOwnProcess(t) {
+		return
+	}
+	ctx, rt := start(t, pyhost.Config{})
+	handled := newPipe(t)
+	in := open(t, rt, pyhost.InterpreterConfig{Placement: pyhost.Main, Setup: "import signal; signal.signal(signal.SIGUSR1, lambda *_: " + handled.pySend(".") + " / 0)"})
+	require.NoError(t, syscall.Kill(os.Getpid(), syscall.SIGUSR1))
+	handled.wait()
+	assert.NoError(t, in.Exec(ctx, "pass"))
+}
+
 func TestNativeThreadsCallBack(t *testing.T) {
 	if !inOwnProcess(t) {
 		return

@@ -23,7 +23,8 @@ def keep():
     with theirs: started.set(); never.wait()
 started, keeper = threading.Event(), threading.Thread(target=keep)
 keeper.start(); started.wait()
-near, far = socket.socketpair()
+(near, far), (timed, silent) = socket.socketpair(), socket.socketpair()
+timed.settimeout(0.06)
 server = socket.create_server(('127.0.0.1', 0))
 `
 
@@ -33,7 +34,7 @@ func TestCancellationEndsCommonWaits(t *testing.T) {
 	for _, wait := range []string{
 		"held.acquire()", "held.acquire(timeout=1000)", "with held: pass", "with theirs: pass", "never.wait()", "keeper.join()",
 		"queue.Queue().get()", "queue.SimpleQueue().get()", "concurrent.futures.Future().result(1000)", "threading.Semaphore(0).acquire()",
-		"near.recv(1)", "near.makefile().readline()", "server.accept()", "select.select([near], [], [])", "asyncio.run(asyncio.sleep(1000))",
+		"near.recv(1)", "timed.settimeout(1000); timed.recv(1)", "near.makefile().readline()", "server.accept()", "select.select([near], [], [])", "asyncio.run(asyncio.sleep(1000))",
 	} {
 		err := in.Exec(briefly(t), "cleaned = False\ntry:\n  "+wait+"\nfinally: cleaned = True")
 		require.ErrorIs(t, err, context.DeadlineExceeded, wait)
@@ -58,7 +59,7 @@ items, poller = queue.SimpleQueue(), select.epoll()
 poller.register(near, select.EPOLLIN)
 results = [outcome(wait, 0.06) for wait in [
     lambda: held.acquire(timeout=0.06), lambda: theirs.acquire(True, 0.06), lambda: keeper.join(0.06),
-    lambda: items.get(timeout=0.06), lambda: select.select([near], [], [], 0.06), lambda: poller.poll(0.06),
+    lambda: items.get(timeout=0.06), lambda: select.select([near], [], [], 0.06), lambda: poller.poll(0.06), lambda: timed.recv(1),
 ]] + [outcome(wait) for wait in [
     lambda: held.acquire(False), lambda: held.acquire(False, 1), lambda: held.acquire(timeout=None), lambda: held.acquire(timeout=-2),
     lambda: held.acquire(wait=1), lambda: held.acquire(timeout=1e30), lambda: items.get(False), lambda: items.get(timeout=-1),
@@ -149,4 +150,26 @@ func TestEndlessRegularExpression(t *testing.T) {
 	if !t.Failed() {
 		syscall.Exit(0) // the thread is there for good
 	}
+}
+
+func TestDeadlinesLeaveNoLockHeld(t *testing.T) {
+	ctx, in := host(t, `
+import queue, threading
+items, lock = queue.Queue(), threading.Lock()
+def work():
+    while True:
+        items.put(0); items.get()
+        with lock: pass
+        lock.acquire()
+        try: len('')
+        finally: lock.release()`)
+	for range 150 {
+		short, cancel := context.WithTimeout(ctx, time.Millisecond)
+		_, err := pyhost.Call[any](short, in, "work")
+		cancel()
+		require.ErrorIs(t, err, context.DeadlineExceeded)
+		require.Equal(t, []bool{false, false}, eval[[]bool](t, in, "[items.mutex.locked(), lock.locked()]"))
+	}
+	assert.ErrorIs(t, in.Exec(briefly(t), "class Endless:\n  def __enter__(self):\n    while True: pass\n  __exit__ = None\nwith Endless(): pass"), context.DeadlineExceeded)
+	assert.Equal(t, 1, eval[int](t, in, "1"))
 }

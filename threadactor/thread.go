@@ -125,10 +125,10 @@ func (t *Thread) Summon() { t.summon(messages.Serve{}) }
 // Relay is Summon for a worker that only ever relays.
 func (t *Thread) Relay() { t.summon(messages.Relay{}) }
 
-// Tidy sends a worker Attend, unless one is on its way. Any goroutine may call it.
+// Tidy implements engine.Breaker.
 func (t *Thread) Tidy() {
 	if !t.tidying.Swap(true) {
-		t.Send(messages.Attend{Done: func() { t.tidying.Store(false) }})
+		t.Send(messages.Tidy{})
 	}
 }
 

@@ -34,6 +34,8 @@ type worker struct {
 	// create is nil except in an interpreter's first thread.
 	create  Create
 	patient *messages.Waiter
+	// ready is for a stand-in, once it has had the GIL.
+	ready func()
 	// joined is set between Join and Quit.
 	joined *Member
 
@@ -45,7 +47,16 @@ type worker struct {
 // SpawnWorker starts a worker that serves queue. With a nil queue it only
 // obeys messages, as a helper does. Only the interpreter actor calls it.
 func SpawnWorker(parent actor.Context, home *Home, queue *actors.Queue, create Create) *Thread {
-	w := &worker{Thread: Thread{home: home, first: create != nil, role: Worker, life: home.Life}, create: create, patient: messages.NewWaiter(true)}
+	return (&worker{create: create}).spawn(parent, home, queue)
+}
+
+// SpawnStandIn starts a worker that calls ready once it has the GIL, before it serves.
+func SpawnStandIn(parent actor.Context, home *Home, queue *actors.Queue, ready func()) *Thread {
+	return (&worker{ready: ready}).spawn(parent, home, queue)
+}
+
+func (w *worker) spawn(parent actor.Context, home *Home, queue *actors.Queue) *Thread {
+	w.home, w.first, w.role, w.life, w.patient = home, w.create != nil, Worker, home.Life, messages.NewWaiter(true)
 	if queue == nil {
 		w.role = Helper
 	}
@@ -79,10 +90,10 @@ func (w *worker) Receive(ctx actor.Context) {
 		w.probe()
 	case messages.Step:
 		w.step(ctx, msg)
-	case messages.Attend:
+	case messages.Tidy:
 		w.Prepare()
-		msg.Done()
-		if p, ok := w.home.Native.(engine.Parallel); ok && p.Unlocked() {
+		w.tidying.Store(false)
+		if p, ok := w.home.Native.(engine.Parallel); ok {
 			p.Tidy()
 		}
 	case messages.Rollcall:
@@ -119,8 +130,9 @@ func (w *worker) start(ctx actor.Context) {
 	if w.create == nil {
 		if native, err := w.home.Native.NewThread(&w.Thread); err != nil {
 			w.Fail(err)
-		} else {
-			w.bind(native)
+		} else if w.bind(native); w.ready != nil {
+			w.Prepare()
+			w.ready()
 		}
 		return
 	}

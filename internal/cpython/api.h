@@ -120,6 +120,9 @@ enum {
 	PYHOST_INIT_ISOLATED = 3,
 	PYHOST_PROFILEOBJ_OFFSET = 96, // of c_profileobj in PyThreadState
 	PYHOST_TRACEOBJ_OFFSET = 104,
+	PYHOST_OP_CALL = 52,
+	PYHOST_OP_LOAD_ATTR = 80,
+	PYHOST_OP_LOAD_SPECIAL = 95,
 	PYHOST_BREAKER_OFFSET = 24,
 	PYHOST_CALLS_TO_DO = 4,
 	PYHOST_WHENCE_OFFSET = 40,
@@ -212,6 +215,9 @@ enum {
 	X(void, _PyEval_StartTheWorld, (PyInterpreterState *i), (i)) \
 	X(int, _Py_HandlePending, (PyThreadState *t), (t)) \
 	X(void, PyErr_WriteUnraisable, (PyObject *o), (o)) \
+	X(PyObject *, PyThreadState_GetDict, (void), ()) \
+	X(int, PyUnicode_FSConverter, (PyObject *o, void *to), (o, to)) \
+	X(PyInterpreterState *, PyInterpreterState_Next, (PyInterpreterState *i), (i)) \
 	X(PyObject *, PyList_AsTuple, (PyObject *o), (o)) \
 	X(PyObject *, PyBytes_FromObject, (PyObject *o), (o)) \
 	X(PyObject *, PyModule_New, (const char *n), (n)) \

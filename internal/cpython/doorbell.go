@@ -6,7 +6,6 @@ import "C"
 import (
 	"fmt"
 	"strings"
-	"unsafe"
 
 	"github.com/pyhost/pyhost/engine"
 )
@@ -105,8 +104,7 @@ func (in *interpreter) deliver(rung map[*thread]struct{}, self *thread) (selfRun
 	for t := range rung {
 		t.relayed = t.relayed || t.inPoll
 		switch {
-		case t.running && inImportLocking(t.state):
-			t.breaker.Postpone()
+		case t.running && !t.sleeping && t.putOff(t == self):
 		case t == self:
 			selfRung = true
 		case !t.sleeping:
@@ -160,18 +158,6 @@ func (in *interpreter) endPolling() {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	in.polling = false
-}
-
-// inImportLocking reports whether a thread is executing importlib's core. An exception
-// at the wrong place there keeps a lock held, and all later imports would hang.
-func inImportLocking(state *C.PyThreadState) bool {
-	frame := C.py_PyThreadState_GetFrame(state)
-	if frame == nil {
-		return false
-	}
-	code := (*C.PyObject)(unsafe.Pointer(C.py_PyFrame_GetCode(frame)))
-	defer decref(code, (*C.PyObject)(unsafe.Pointer(frame)))
-	return attributeText(code, "co_filename") == "<frozen importlib._bootstrap>"
 }
 
 // answerBell returns -1 if it has raised an exception.

@@ -104,7 +104,7 @@ func (t *thread) End() error {
 		return breakProcess(fmt.Errorf("%w; before Python 3.14.3 such an interpreter cannot be ended", left))
 	}
 	if !alone {
-		C.pyhost_pause_before_free(in.state)
+		defer in.leaveThreads()()
 	}
 	if in.id == 0 {
 		in.engine.signals.dropPythonHandlers()
@@ -125,11 +125,21 @@ func (t *thread) End() error {
 		in.engine.listeners.drop(in.id)
 		return left
 	}
-	if err := breakProcess(nil); err != nil {
+	if err := breakProcess(busyStranger()); err != nil {
 		t.Detach()
 		return fmt.Errorf("pyhost: CPython was not finalized: %w", err)
 	}
 	return errors.Join(left, in.engine.finalize())
+}
+
+// busyStranger is an error if an interpreter that Python made has a thread. Finalization would free it under that thread.
+func busyStranger() error {
+	for other := C.py_PyInterpreterState_Head(); other != nil; other = C.py_PyInterpreterState_Next(other) {
+		if id := C.py_PyInterpreterState_GetID(other); id != 0 && C.py_PyInterpreterState_ThreadHead(other) != nil {
+			return fmt.Errorf("%w: a daemon thread is still running in interpreter %d, which Python code made", messages.ErrStuck, id)
+		}
+	}
+	return nil
 }
 
 // dropReferences is thorough, because one that outlives the interpreter keeps its whole heap alive.

@@ -40,6 +40,7 @@ type cpython struct {
 	listeners listeners
 	signals   signals
 	solitude  solitude
+	pollers   []int
 	startups  sync.Map // of *startup, by OSThread
 	compiled  sync.Map // of marshalled code, by the name of pyhost's file
 }

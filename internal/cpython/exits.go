@@ -4,6 +4,7 @@ package cpython
 import "C"
 
 import (
+	"fmt"
 	"os"
 	"slices"
 	"syscall"
@@ -11,7 +12,7 @@ import (
 
 // exitRules turn the ways in which Python ends its process into the end of a call.
 var exitRules = []rule{
-	{owner: "posix", names: "_exit", shared: true, before: func(c *invocation) bool {
+	{owner: "posix", names: "_exit", arity: 1, shared: true, before: func(c *invocation) bool {
 		status, ok := c.integer(0, "status")
 		return ok && c.exit(status)
 	}},
@@ -20,8 +21,9 @@ var exitRules = []rule{
 	{owner: "faulthandler", names: "dump_traceback_later", shared: true, before: func(c *invocation) bool {
 		return c.truth(3, "exit", false) && c.leaveAlone("end")
 	}},
-	{owner: "posix", names: "kill killpg", shared: true, before: kill},
-	{owner: "_signal", names: "raise_signal pthread_kill", shared: true, before: killThread},
+	{owner: "posix", names: "kill killpg", arity: 2, before: kill},
+	{owner: "_signal", names: "raise_signal", arity: 1, shared: true, before: killThread},
+	{owner: "_signal", names: "pthread_kill", arity: 2, shared: true, before: killThread},
 }
 
 // harmful signals end or stop a Go program.
@@ -57,9 +59,11 @@ func kill(c *invocation) bool {
 		target = -target
 	}
 	switch sig := syscall.Signal(number); {
-	case !okTarget || !okNumber || !slices.Contains(harmful, sig):
+	case !okTarget || !okNumber:
 		return false
-	case target == os.Getpid():
+	case c.engine.cfg.Dedicated || !slices.Contains(harmful, sig):
+		return target == os.Getpid() && c.handleAtOnce(sig)
+	case isThisProcess(target):
 		return c.signalSelf(sig)
 	case target == 0 || target == -1 || target == -syscall.Getpgrp():
 		return c.leaveAlone("signal")
@@ -67,8 +71,26 @@ func kill(c *invocation) bool {
 	return false
 }
 
+// isThisProcess knows that Linux takes the id of any thread for its process.
+func isThisProcess(pid int) bool {
+	_, err := os.Stat(fmt.Sprint("/proc/self/task/", pid))
+	return err == nil || pid == os.Getpid()
+}
+
+// handleAtOnce aims sig at Python's main thread, if that is the caller. Under the python
+// command the kernel picks that thread, so that the handler has run when kill returns.
+func (c *invocation) handleAtOnce(sig syscall.Signal) bool {
+	if t := requestHere(); t == nil || t.in.id != 0 || t != t.in.first || sig <= 0 || sig >= C.NSIG || !c.engine.signals.setByPython(sig) {
+		return false
+	}
+	if !audit("os.kill", c.arg(0, ""), int(sig)) || C.raise(C.int(sig)) != 0 || C.py_PyErr_CheckSignals() < 0 {
+		return c.answer(nil)
+	}
+	return c.answerNone()
+}
+
 func killThread(c *invocation) bool {
-	number, ok := c.integer(max(int(c.count)-1, 0), "")
+	number, ok := c.integer(c.arity-1, "")
 	return ok && slices.Contains(harmful, syscall.Signal(number)) && c.signalSelf(syscall.Signal(number))
 }
 

@@ -42,7 +42,8 @@ func (in *interpreter) Unlocked() bool {
 	return atomic.LoadInt32((*int32)(unsafe.Add(gil, gilEnabledAt))) == 0
 }
 
-// Tidy frees the objects that other threads have dropped last. CPython leaves each to the thread that made it.
+// Tidy runs signal handlers. Without a GIL it also frees the objects that other threads have dropped
+// last, since CPython leaves each to the thread that made it.
 func (*interpreter) Tidy() {
 	if C.py__Py_HandlePending(C.py_PyThreadState_Get()) < 0 {
 		C.py_PyErr_WriteUnraisable(nil)

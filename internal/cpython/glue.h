@@ -54,9 +54,11 @@ void pyhost_unblock_signal(int number);
 void pyhost_keep_signal_stack(int restore);
 
 // intercept.c
-enum { PYHOST_SLOTS = 64 };
+enum { PYHOST_SLOTS = 96 };
 // Which calls of an intercepted function Go hears of.
-enum { PYHOST_EVERY_CALL, PYHOST_ON_GO_THREADS, PYHOST_WHEN_LOCKED, PYHOST_WHEN_ANOTHERS, PYHOST_WHEN_EMPTY };
+enum { PYHOST_EVERY_CALL, PYHOST_ON_GO_THREADS, PYHOST_WHEN_LOCKED, PYHOST_WHEN_ANOTHERS, PYHOST_WHEN_EMPTY, PYHOST_WHILE_ENDING };
+// It is for the calling thread.
+void pyhost_set_ending(int now);
 
 typedef struct {
 	int slot;
@@ -67,6 +69,7 @@ typedef struct {
 	Py_ssize_t count;
 	PyObject *keywords;
 	PyObject *result;
+	int64_t note; // from before the call to after it
 } pyhost_invocation;
 
 // What Go answers to an invocation.
@@ -129,6 +132,7 @@ void pyhost_attach(uintptr_t t);
 void pyhost_detach(void);
 void pyhost_delete(PyThreadState *t);
 int pyhost_ring(PyInterpreterState *interp, int main_thread);
+int pyhost_ring_at_next_check(PyInterpreterState *interp);
 void pyhost_look_for_pending_calls(void);
 PyObject *pyhost_new_insistent(PyObject *cancelled);
 int pyhost_add_native(uintptr_t interp, uintptr_t token);

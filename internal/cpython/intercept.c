@@ -12,10 +12,15 @@ static struct {
 	int filter;
 } slots[PYHOST_SLOTS];
 
+static _Thread_local int ending;
+
+void pyhost_set_ending(int now) { ending = now; }
+
 // The fields of a lock, an RLock and a SimpleQueue are in no header. A wrong guess
 // costs time, or leaves a wait uncut.
 static int wanted(int filter, PyObject *self) {
 	uintptr_t *fields = pyhost_field(self, 0);
+	if (filter == PYHOST_WHILE_ENDING && !ending) return 0;
 	if (filter == PYHOST_WHEN_LOCKED && !(fields[0] & 1)) return 0;
 	if (filter == PYHOST_WHEN_ANOTHERS && (!(fields[0] & 1) || fields[1] == (uintptr_t)pthread_self())) return 0;
 	if (filter == PYHOST_WHEN_EMPTY && fields[5] != 0) return 0;
@@ -48,7 +53,8 @@ __attribute__((noinline)) static PyObject *dispatch(PyObject *self, void *a, voi
 }
 
 #define EIGHT(X, n) X(n##0) X(n##1) X(n##2) X(n##3) X(n##4) X(n##5) X(n##6) X(n##7)
-#define EACH_SLOT(X) EIGHT(X, 00) EIGHT(X, 01) EIGHT(X, 02) EIGHT(X, 03) EIGHT(X, 04) EIGHT(X, 05) EIGHT(X, 06) EIGHT(X, 07)
+#define EACH_SLOT(X) EIGHT(X, 00) EIGHT(X, 01) EIGHT(X, 02) EIGHT(X, 03) EIGHT(X, 04) EIGHT(X, 05) EIGHT(X, 06) EIGHT(X, 07) \
+	EIGHT(X, 010) EIGHT(X, 011) EIGHT(X, 012) EIGHT(X, 013)
 #define DEFINE(n) \
 	static PyObject *entry##n(PyObject *self, void *a, void *b, void *c, void *d) { return dispatch(self, a, b, c, d, n); }
 #define NAME(n) entry##n,

@@ -21,6 +21,8 @@ type rule struct {
 	// owner is "module" or "module:Class", and names are separated by spaces.
 	owner, names string
 	filter       C.int
+	// arity, unless it is 0, leaves a call with another number of arguments for the original to refuse.
+	arity int
 	// shared limits the rule to a process that is not dedicated to Python.
 	shared bool
 	// before reports whether it has answered the call. after follows a call that
@@ -41,10 +43,13 @@ var (
 )
 
 func init() {
-	for _, r := range slices.Concat(extensionRules, exitRules, processRules, solitudeRules, signalRules, waitRules) {
+	for _, r := range slices.Concat(globalsRules, extensionRules, exitRules, processRules, descriptorRules, leftBehindRules, solitudeRules, signalRules, waitRules) {
 		for name := range strings.FieldsSeq(r.names) {
 			slots = append(slots, slot{&r, name})
 		}
+	}
+	if len(slots) > C.PYHOST_SLOTS {
+		panic("pyhost: intercept.c has too few slots")
 	}
 }
 
@@ -61,7 +66,7 @@ func intercept(name string, module *C.PyObject) {
 	var cs cStrings
 	defer cs.free()
 	defer C.py_PyErr_Clear()
-	for i, s := range slots[:min(len(slots), C.PYHOST_SLOTS)] {
+	for i, s := range slots {
 		moduleName, class, isClass := strings.Cut(s.owner, ":")
 		if moduleName != name || module == nil {
 			continue
@@ -100,7 +105,7 @@ type invocation struct {
 func pyhostBefore(raw *C.pyhost_invocation) C.int {
 	c := invocation{(*rawInvocation)(raw), slots[raw.slot], live.Load()}
 	switch {
-	case c.engine == nil || (c.shared && c.engine.cfg.Dedicated):
+	case c.engine == nil || (c.shared && c.engine.cfg.Dedicated) || (c.arity != 0 && c.arity != c.argCount()):
 		return C.PYHOST_PROCEED
 	case c.before != nil && c.before(&c):
 		return C.PYHOST_ANSWERED
@@ -152,7 +157,8 @@ func (c *invocation) integer(index int, keyword string) (n int, ok bool) {
 	if arg == nil {
 		return 0, false
 	}
-	return take[int](C.py_PyNumber_Index(arg))
+	small, ok := take[int32](C.py_PyNumber_Index(arg))
+	return int(small), ok
 }
 
 // truth returns otherwise for an argument that is not given.

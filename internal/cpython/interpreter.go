@@ -61,6 +61,8 @@ type interpreter struct {
 	engine.Dropped
 
 	first *thread
+	// leftBehind has the ids of the threads that End has not stopped.
+	leftBehind []C.ulong
 	// ringing says whether the doorbell is in CPython's queue for any thread,
 	// and in that for the main thread.
 	ringing [2]atomic.Bool

@@ -34,7 +34,7 @@ func (t *thread) Run(r *engine.Request) (err error) {
 }
 
 func (t *thread) endRun(outer bool, op engine.Op, err *error) {
-	t.running = outer
+	t.running, t.postponed = outer, 0
 	t.withdrawCancellation()
 	if s := &t.in.engine.signals; s.watch.Load() != unneeded {
 		s.afterRequest(op == engine.Call)

@@ -37,9 +37,10 @@ static void deliver(int to, int number, siginfo_t *info, void *context) {
 	int outer = inside, saved = errno, on_main = pthread_equal(pthread_self(), main_thread);
 	int passed_on = on_main ? atomic_exchange(&routes[number].passed_on, 0) : 0;
 	inside = number, to = passed_on ? passed_on : to;
-	if (to & HOST && (on_main || on_thread_of_go())) to ^= HOST, invoke(&pyhost_host_actions[number], number, info, context);
-	if (to & GUEST && (on_main || !routes[number].to_main_thread)) to ^= GUEST, invoke(&pyhost_guest_actions[number], number, info, context);
-	if (to) routes[number].passed_on |= to, pthread_kill(main_thread, number); // which also ends a blocking call there
+	int later = on_main ? 0 : to & ((on_thread_of_go() ? 0 : HOST) | (routes[number].to_main_thread ? GUEST : 0));
+	if (later) routes[number].passed_on |= later, pthread_kill(main_thread, number); // which also ends a blocking call there
+	if (to & ~later & GUEST) invoke(&pyhost_guest_actions[number], number, info, context);
+	if (to & ~later & HOST) invoke(&pyhost_host_actions[number], number, info, context);
 	inside = outer, errno = saved;
 }
 

@@ -4,6 +4,7 @@ package cpython
 import "C"
 
 import (
+	"os"
 	"os/signal"
 	"slices"
 	"sync"
@@ -53,7 +54,14 @@ const defaultAction, ignoreAction C.uintptr_t = 0, 1
 var neededByGo = []syscall.Signal{syscall.SIGURG, syscall.SIGPROF, syscall.SIGSEGV, syscall.SIGBUS, syscall.SIGFPE}
 
 // ignoredByGo would end any other program, and end a Go program that takes one on a thread of Python's.
-var ignoredByGo = []syscall.Signal{syscall.SIGUSR1, syscall.SIGUSR2, syscall.SIGALRM, syscall.SIGVTALRM, syscall.SIGXCPU, syscall.SIGXFSZ, syscall.SIGIO}
+var ignoredByGo = func() []syscall.Signal {
+	all := []syscall.Signal{syscall.SIGUSR1, syscall.SIGUSR2, syscall.SIGALRM, syscall.SIGVTALRM, syscall.SIGXCPU, syscall.SIGXFSZ, syscall.SIGIO}
+	const firstFreeRealTime = 35
+	for sig := syscall.Signal(firstFreeRealTime); sig < C.NSIG; sig++ {
+		all = append(all, sig)
+	}
+	return all
+}()
 
 // hostsAlone reports whether no guest may have a share in sig. readline's handler
 // of SIGWINCH calls the one before it in a way that Go's cannot take.
@@ -83,6 +91,8 @@ type signals struct {
 	// pythons has the signals that Python handles or ignores.
 	pythons [C.NSIG]bool
 	timer   *time.Timer
+	// arrivals has the signals that an idle main thread is to be woken for.
+	arrivals chan os.Signal
 }
 
 // open is for the main thread.
@@ -116,6 +126,11 @@ func (s *signals) close() {
 	s.settleAll()
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if s.arrivals != nil {
+		signal.Stop(s.arrivals)
+		close(s.arrivals)
+		s.arrivals = nil
+	}
 	if s.timer != nil {
 		s.timer.Stop()
 	}
@@ -193,7 +208,22 @@ func (s *signals) afterPython(sig syscall.Signal, c *invocation) {
 			s.python = C.pyhost_handler(present)
 		}
 	}
-	s.settle(C.int(sig))
+	if s.settle(C.int(sig)); c.name == "signal" && !isSpecial && !s.dedicated && !hostsAlone(sig) && !signal.Ignored(sig) {
+		s.wakeMainThreadFor(sig)
+	}
+}
+
+// wakeMainThreadFor keeps a handler from waiting for the next call, and raising its exception there.
+func (s *signals) wakeMainThreadFor(sig syscall.Signal) {
+	if s.arrivals == nil {
+		s.arrivals = make(chan os.Signal, 1)
+		go func(arrivals <-chan os.Signal, main *thread) {
+			for range arrivals {
+				main.breaker.Tidy()
+			}
+		}(s.arrivals, currentInterpreter().first)
+	}
+	signal.Notify(s.arrivals, sig)
 }
 
 func (s *signals) setByPython(sig syscall.Signal) bool {

@@ -35,7 +35,7 @@ func (e *cpython) Preinitialize(host engine.Host) error {
 		releaseProcess()
 		return fmt.Errorf("pyhost: pre-initializing %s: %s", e.python.Executable, C.GoString(status.err_msg))
 	}
-	e.host = host
+	e.host, e.pollers = host, findPollers()
 	e.signals.open(e.cfg.Dedicated)
 	live.Store(e)
 	C.pyhost_set_open_code()

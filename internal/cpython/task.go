@@ -161,7 +161,7 @@ func (in *interpreter) raiseInForeign(task C.uintptr_t) bool {
 // the event loop's, and a cancelled task is keeping it.
 func (in *interpreter) interruptTask() C.int {
 	k, state := unfinished(C.pyhost_current_task(in.cell)), C.py_PyThreadState_Get()
-	if k == nil || !k.stuck.Load() || in.loopThread.Load() != uint64(C.pyhost_thread_id(state)) || inImportLocking(state) {
+	if k == nil || !k.stuck.Load() || in.loopThread.Load() != uint64(C.pyhost_thread_id(state)) || placeOf(state) != ordinary {
 		return 0
 	}
 	C.py_PyErr_SetNone(in.cancelled)

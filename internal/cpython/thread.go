@@ -33,9 +33,10 @@ type thread struct {
 	exiting bool
 
 	// The thread has these while it is attached, and another only inside StopOthers.
-	running  bool // inside Run; otherwise the state may have been deleted
-	sleeping bool
-	inPoll   bool
+	running   bool // inside Run; otherwise the state may have been deleted
+	sleeping  bool
+	inPoll    bool
+	postponed int
 	// relayed is set if a ring was spent on a pending call, so that the
 	// interrupted code has yet to answer it.
 	relayed bool

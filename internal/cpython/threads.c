@@ -113,6 +113,15 @@ int pyhost_ring(PyInterpreterState *interp, int main_thread) {
 	return py__PyEval_AddPendingCall(interp, doorbell, main_thread ? interp : NULL, main_thread ? PYHOST_MAIN_THREAD_ONLY : 0);
 }
 
+// A pass takes 100 calls at most, so the doorbell at the end of this chain rings in a later one.
+static int pass_on(void *links) {
+	PyInterpreterState *interp = py_PyInterpreterState_Get();
+	if (links && py__PyEval_AddPendingCall(interp, pass_on, (char *)links - 1, 0) == 0) return 0;
+	return doorbell(NULL);
+}
+
+int pyhost_ring_at_next_check(PyInterpreterState *interp) { return py__PyEval_AddPendingCall(interp, pass_on, (void *)100, 0); }
+
 void pyhost_look_for_pending_calls(void) {
 	atomic_fetch_or((_Atomic uintptr_t *)((char *)py_PyThreadState_Get() + PYHOST_BREAKER_OFFSET), PYHOST_CALLS_TO_DO);
 }

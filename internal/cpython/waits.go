@@ -50,7 +50,7 @@ func (c *invocation) timeout(index int, keyword string, negativeIsForever bool) 
 
 // waiter returns the calling thread if an exception may end its wait, or else nil.
 func waiter() *thread {
-	if t := requestHere(); t != nil && !inImportLocking(t.state) {
+	if t := requestHere(); t != nil && placeOf(t.state) != forbidden {
 		return t
 	}
 	return nil
@@ -158,20 +158,27 @@ func selectLists(c *invocation) bool {
 	})
 }
 
-// awaitSocket waits until a socket with no timeout has something to read, and leaves the reading to the original.
+// awaitSocket waits until a socket has something to read, and leaves the reading to the original.
 func awaitSocket(c *invocation) bool {
+	timeout, ok := take[*float64](attribute(c.self, "timeout"))
+	if !ok || (timeout != nil && *timeout <= slice.Seconds()) {
+		return false
+	}
 	fd := int(C.py_PyObject_AsFileDescriptor(c.self))
-	if fd < 0 {
-		C.py_PyErr_Clear()
+	if C.py_PyErr_Clear(); fd < 0 || isReadable(fd, 0) || !c.wouldBlock(fd, timeout != nil) {
 		return false
 	}
-	if flags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFL, 0); err != nil || flags&unix.O_NONBLOCK != 0 || isReadable(fd, 0) || !c.wouldBlock(fd) {
-		return false
-	}
-	t := waiter()
+	t, start := waiter(), time.Now()
 	for ready := t == nil; !ready; {
+		wait := slice.Seconds()
+		if timeout != nil {
+			if wait = min(wait, *timeout-time.Since(start).Seconds()); wait <= 0 {
+				C.py_PyErr_SetRaisedException(instantiate(findException("TimeoutError"), "timed out"))
+				return c.answer(nil)
+			}
+		}
 		t.sleeping = true
-		withoutGIL(func() { ready = isReadable(fd, slice) })
+		withoutGIL(func() { ready = isReadable(fd, wait) })
 		if t.sleeping = false; t.interrupted() {
 			return c.answer(nil)
 		}
@@ -179,13 +186,16 @@ func awaitSocket(c *invocation) bool {
 	return false
 }
 
-func isReadable(fd int, within time.Duration) bool {
-	n, _ := unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}, int(within.Milliseconds()))
+func isReadable(fd int, seconds float64) bool {
+	n, _ := unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}, int(math.Ceil(seconds*1000)))
 	return n > 0
 }
 
-// wouldBlock is for a blocking socket that is not readable.
-func (c *invocation) wouldBlock(fd int) bool {
+// wouldBlock is for a socket that is not readable.
+func (c *invocation) wouldBlock(fd int, hasTimeout bool) bool {
+	if flags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFL, 0); err != nil || (flags&unix.O_NONBLOCK != 0) != hasTimeout {
+		return false
+	}
 	accepts := c.name == "_accept"
 	limit, err := unix.GetsockoptTimeval(fd, unix.SOL_SOCKET, unix.SO_RCVTIMEO)
 	listens, _ := unix.GetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_ACCEPTCONN)

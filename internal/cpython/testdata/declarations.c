@@ -2,6 +2,7 @@
 #define Py_BUILD_CORE_MODULE
 #include <Python.h>
 #include <marshal.h>
+#include <opcode_ids.h>
 #include <internal/pycore_ceval.h>
 #include <internal/pycore_initconfig.h>
 #include <internal/pycore_pathconfig.h>
@@ -72,6 +73,9 @@ SAME(PYHOST_METH_VARARGS, METH_VARARGS)
 SAME(PYHOST_INIT_ISOLATED, _PyConfig_INIT_ISOLATED)
 SAME(PYHOST_PROFILEOBJ_OFFSET, offsetof(PyThreadState, c_profileobj))
 SAME(PYHOST_TRACEOBJ_OFFSET, offsetof(PyThreadState, c_traceobj))
+SAME(PYHOST_OP_CALL, CALL)
+SAME(PYHOST_OP_LOAD_ATTR, LOAD_ATTR)
+SAME(PYHOST_OP_LOAD_SPECIAL, LOAD_SPECIAL)
 SAME(PYHOST_BREAKER_OFFSET, offsetof(PyThreadState, eval_breaker))
 SAME(PYHOST_CALLS_TO_DO, _PY_CALLS_TO_DO_BIT)
 SAME(PYHOST_WHENCE_OFFSET, offsetof(PyThreadState, _whence))

@@ -16,6 +16,9 @@ print(signal.getsignal(signal.SIGINT), signal.getsignal(signal.SIGTERM))
 print(signal.getsignal(signal.SIGPIPE))
 previous = signal.signal(signal.SIGTERM, lambda number, frame: print("handled", number))
 signal.raise_signal(signal.SIGTERM)
+for _ in range(20):
+    os.kill(os.getpid(), signal.SIGTERM)
+    print("after the handler")
 signal.signal(signal.SIGTERM, previous)
 
 signal.signal(signal.SIGALRM, ring)
