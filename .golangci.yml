@@ -15,10 +15,10 @@ linters:
     depguard:
       rules:
         unsafe:
-          files: ["!**/internal/cpython/**", "!**/internal/codec/**", "!**/bench/baseline/**", "!**/cluster/internal/private/**"]
+          files: ["!**/internal/cpython/**", "!**/internal/codec/**", "!**/bench/baseline/**"]
           deny:
             - pkg: unsafe
-              desc: only the CPython engine, the codec and package private use unsafe
+              desc: only the CPython engine and the codec use unsafe
   exclusions:
     rules:
       - linters: [forbidigo]

@@ -60,12 +60,12 @@ func (p wholePool) Run(ctx context.Context, r engine.Request) ([]byte, error) {
 	return none, err
 }
 
-func (s served) Locate(ctx context.Context, to bridge.Route) (int64, error) {
+func (s served) Locate(ctx context.Context, to bridge.Route) (id int64, width int, err error) {
 	m, err := s.client.Locate(ctx, s.route(to))
 	if err != nil {
-		return 0, err
+		return 0, 0, err
 	}
-	return m.Home.Native.ID(), nil
+	return m.Home.Native.ID(), s.client.WidthOf(m), nil
 }
 
 // pendingRouted is the pending-call queue of a route's member as a Target.
@@ -144,10 +144,8 @@ func (u undecoded) Open(ctx context.Context, r engine.Request) (bridge.Cursor, e
 		return nil, messages.CauseOf(err)
 	}
 	stream, err := build[*Object](ctx, undecoded{home}, streamOf(source))
-	if err = unseal(err); messages.IsNotRun(err) { // but the function did
-		return nil, messages.MayHaveRun(messages.CauseOf(err))
-	} else if err != nil {
-		return nil, err
+	if err != nil {
+		return nil, begun(unseal(err))
 	}
 	return cursor{undecoded{home}, stream}, nil
 }
@@ -163,7 +161,7 @@ func (k cursor) Step(ctx context.Context) ([]byte, error) {
 		err = submit(ctx, k.home, c, cargo)
 	}
 	if err != nil {
-		return nil, unseal(err)
+		return nil, begun(unseal(err))
 	}
 	return k.home.take(c), nil
 }

@@ -53,10 +53,18 @@ func streamRemotely[T any](ctx context.Context, runner bridge.Runner, function s
 	yieldSteps(yield, func() ([]T, error) {
 		var step []byte
 		if err := threadactor.Blocking(ctx, func() (err error) { step, err = cursor.Step(ctx); return err }); err != nil {
-			return nil, fromEngine(err)
+			return nil, fromEngine(begun(err))
 		}
 		return codec.Decode[[]T](step)
 	})
+}
+
+// begun is for an error of a stream whose function has run, even if this step has not.
+func begun(err error) error {
+	if messages.IsNotRun(err) {
+		return messages.MayHaveRun(messages.CauseOf(err))
+	}
+	return err
 }
 
 func openRemotely(ctx context.Context, runner bridge.Runner, function string, args []any, shape []byte) (cursor bridge.Cursor, err error) {

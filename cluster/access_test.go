@@ -144,6 +144,8 @@ func TestBadConfigurationsNameTheCause(t *testing.T) {
 		"exposes nothing":     serving(),
 		"not a function name": serving("json:"),
 		"all of one module":   serving("*:dumps"),
+		"'prise'":             serving("prise"),
+		"is not callable":     serving("state"),
 		"No module named":     serving("absent:*"),
 		"already in use":      func(c *cluster.NodeConfig) { c.Listen = node.Addr() },
 		"the least is":        func(c *cluster.NodeConfig) { c.Timeout = time.Millisecond },

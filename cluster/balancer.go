@@ -95,13 +95,13 @@ func (b *balancer) serve(e *list.Element) bool {
 
 func (b *balancer) send(e *list.Element, to *share) {
 	w := b.waiting.Remove(e).(*waiter)
-	w.placed <- to.newRequest(w.kind, w.route.class())
+	w.placed <- to.admit(w.route, w.kind)
 }
 
 // takeTurns follows the end of a bound request. Those do not wait for room, so they
 // could keep a node full for ever.
 func (b *balancer) takeTurns(s *share) {
-	if oldest := b.waiting.Front(); oldest != nil && s.roaming < max(s.room, 1) && !s.refusing && !s.peer.withdrawn {
+	if oldest := b.waiting.Front(); oldest != nil && s.roaming < max(s.room, 1) && !s.refusing && !s.peer.withdrawn() {
 		b.send(oldest, s)
 	}
 }
@@ -137,15 +137,18 @@ func (b *balancer) accepting() bool {
 }
 
 // owner has each key rank the nodes in its own order, the same in every client, so
-// that a node which comes or goes moves only its own keys.
+// that a node which comes, goes or restarts moves only its own keys.
 func (b *balancer) owner(key string) (best *share) {
 	var pair [16]byte
 	binary.LittleEndian.PutUint64(pair[:], xxhash.Sum64String(key))
+	rank := func(node uint64) uint64 {
+		binary.LittleEndian.PutUint64(pair[8:], node)
+		return xxhash.Sum64(pair[:])
+	}
 	var highest uint64
 	for _, s := range b.shares {
-		binary.LittleEndian.PutUint64(pair[8:], s.peer.id)
-		if rank := xxhash.Sum64(pair[:]); rank >= highest {
-			best, highest = s, rank
+		if seat := rank(s.peer.seat); best == nil || seat > highest || (seat == highest && rank(s.peer.id) > rank(best.peer.id)) {
+			best, highest = s, seat
 		}
 	}
 	return best
@@ -158,7 +161,7 @@ func (b *balancer) place(ctx context.Context, r *route, kind wire.Kind, again bo
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if s := b.choose(r); s != nil { // others wait only while there is no room
-		return s.newRequest(kind, r.class()), nil
+		return s.admit(r, kind), nil
 	}
 	if r.node != 0 {
 		return nil, messages.NotRun(r.gone())
@@ -181,9 +184,23 @@ func (b *balancer) place(ctx context.Context, r *route, kind wire.Kind, again bo
 	case placed != nil:
 		return placed, nil
 	}
-	err = fmt.Errorf("%w: no node serves the pool %q", pyhost.ErrPoolDown, b.name)
+	return nil, messages.NotRun(b.whyDown())
+}
+
+func (b *balancer) whyDown() error {
+	c := b.client
+	err := fmt.Errorf("%w: no node serves the pool %q", pyhost.ErrPoolDown, b.name)
+	var served []string
+	for name, other := range c.balancers {
+		if len(other.shares) > 0 {
+			served = append(served, name)
+		}
+	}
+	if slices.Sort(served); len(served) > 0 {
+		err = fmt.Errorf("%w, only %q", err, served)
+	}
 	if c.lastErr != nil {
 		err = fmt.Errorf("%w; the last trouble was: %v", err, c.lastErr) //nolint:errorlint // it may be another pool's
 	}
-	return nil, messages.NotRun(err)
+	return err
 }

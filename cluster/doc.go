@@ -13,6 +13,12 @@ import (
 	"github.com/pyhost/pyhost/poolactor"
 )
 
+// Prepare starts Proto.Actor's remoting, which the first [Serve] or [Connect] does
+// otherwise. That puts gRPC's global logger back to its default, without a lock. So a
+// program that uses gRPC itself calls Prepare first, and grpclog.SetLoggerV2 after it.
+// Any goroutine may call it, and later calls do nothing.
+func Prepare() error { return link.Prepare() }
+
 // MaxSize is how many bytes a call may take when encoded, and its result too. More is
 // a [pyhost.ErrConversion].
 const MaxSize = link.MaxFrame

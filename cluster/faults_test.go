@@ -34,7 +34,7 @@ func TestWhenANodeDiesOnlyWhatItHadFails(t *testing.T) {
 	network.cut()
 	w.requireAll(<-onA, cluster.ErrNodeLost, pyhost.ErrMayHaveRun)
 	_, err, _ := next()
-	require.ErrorIs(t, err, cluster.ErrNodeLost)
+	w.requireAll(err, cluster.ErrNodeLost, pyhost.ErrMayHaveRun) // the function has, if not this step
 	w.expect("cancelled on a", "closed")
 	close(w.release)
 	w.succeed(append(waiting, onB)...)
@@ -56,7 +56,7 @@ func TestSilenceEndsBothSidesAndTheyMeetAgain(t *testing.T) {
 	// More than the sockets and the queue hold, so that some are never sent.
 	var jammed []<-chan error
 	for range 4 {
-		jammed = append(jammed, w.start(w.ctx, pool.Key("k"), "add", make([]byte, 24<<20), []byte{}))
+		jammed = append(jammed, w.start(w.ctx, pool.Pending(), "add", make([]byte, 24<<20), []byte{}))
 	}
 	err := <-held
 	w.requireAll(err, cluster.ErrNodeLost, pyhost.ErrMayHaveRun)

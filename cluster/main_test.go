@@ -60,7 +60,7 @@ state = {}
 def add(a, b=0): return a + b
 def echo(value): return value
 def where(): return test.where()
-def hold(): return test.hold()
+def hold(*_): return test.hold()
 async def hold_later(): return await test.hold_later()
 def deadline(): return test.deadline()
 def put(key, value): state[key] = value

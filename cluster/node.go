@@ -10,9 +10,12 @@ import (
 	"maps"
 	"math/rand/v2"
 	"net"
+	"os"
 	"slices"
 	"sync/atomic"
 	"time"
+
+	"github.com/cespare/xxhash/v2"
 
 	"github.com/pyhost/pyhost/cluster/internal/link"
 	"github.com/pyhost/pyhost/cluster/internal/roster"
@@ -42,7 +45,7 @@ type NodeConfig struct {
 
 // Node serves pools to clients. Any goroutine may use it.
 type Node struct {
-	id       uint64
+	id, seat uint64
 	address  string
 	services []*service
 	log      *slog.Logger
@@ -72,6 +75,8 @@ func Serve(ctx context.Context, cfg NodeConfig) (*Node, error) {
 		return nil, fmt.Errorf("pyhost: the node cannot listen: %w", err)
 	}
 	n.address = cmp.Or(cfg.Advertise, listener.Addr().String())
+	host, _ := os.Hostname() // nodes that share a seat still share out its keys
+	n.seat = xxhash.Sum64String(host + " " + n.address)
 	leave, err := n.register(ctx, membership)
 	if err != nil {
 		return nil, errors.Join(err, listener.Close())
@@ -103,7 +108,7 @@ func (n *Node) openServices(ctx context.Context, pools map[string]Service) error
 }
 
 func (n *Node) greeting() []byte {
-	hello := greeting{ID: n.id}
+	hello := greeting{ID: n.id, Seat: n.seat}
 	for _, s := range n.services {
 		hello.Pools, hello.Rooms = append(hello.Pools, s.name), append(hello.Rooms, s.Room())
 	}

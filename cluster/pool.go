@@ -6,12 +6,9 @@ import (
 	"fmt"
 	"slices"
 	"sync"
-	"sync/atomic"
 
 	"github.com/pyhost/pyhost"
-	"github.com/pyhost/pyhost/engine"
 	"github.com/pyhost/pyhost/internal/bridge"
-	"github.com/pyhost/pyhost/internal/wire"
 	"github.com/pyhost/pyhost/messages"
 	"github.com/pyhost/pyhost/threadactor"
 )
@@ -57,15 +54,19 @@ func (c *Client) Pool(name string) *Pool {
 func (p *Pool) Exec(ctx context.Context, source string) error {
 	b := p.route.balancer
 	b.client.mu.Lock()
-	shares := slices.Clone(b.shares)
+	var ids []uint64
+	for _, s := range b.shares {
+		ids = append(ids, s.peer.id)
+	}
 	b.client.mu.Unlock()
-	if len(shares) == 0 {
+	slices.Sort(ids)
+	if ids = slices.Compact(ids); len(ids) == 0 { // two addresses can lead to one node
 		return p.calls.Exec(ctx, source) // which waits for one
 	}
 	var nodes sync.WaitGroup
-	errs := make([]error, len(shares))
-	for i, s := range shares {
-		nodes.Go(func() { errs[i] = newTarget(route{balancer: b, node: s.peer.id}).Exec(ctx, source) })
+	errs := make([]error, len(ids))
+	for i, id := range ids {
+		nodes.Go(func() { errs[i] = newTarget(route{balancer: b, node: id}).Exec(ctx, source) })
 	}
 	if err := threadactor.Blocking(ctx, func() error { nodes.Wait(); return nil }); err != nil {
 		return messages.MayHaveRun(messages.CauseOf(err))
@@ -97,7 +98,7 @@ func (p *Pool) Pending() pyhost.Target { return p.pending() }
 type PoolStats struct {
 	// Nodes has the addresses of those that take calls, sorted.
 	Nodes []string
-	// InFlight counts the accepted calls, and Queued those of them that wait for a node.
+	// InFlight counts the accepted calls, and Queued those of them that wait in the client.
 	InFlight, Queued int
 }
 
@@ -109,40 +110,10 @@ func (p *Pool) Stats() PoolStats {
 	stats := PoolStats{InFlight: int(b.inFlight.Load()), Queued: b.waiting.Len()}
 	for _, s := range b.shares {
 		stats.Nodes = append(stats.Nodes, s.peer.address)
+		for _, l := range s.lanes {
+			stats.Queued += l.waiting
+		}
 	}
 	slices.Sort(stats.Nodes)
 	return stats
 }
-
-// Key is a [pyhost.Target] for the one interpreter that has a key. Its Exec is for that
-// interpreter alone. Any goroutine may use it.
-type Key struct{ target }
-
-// Key returns the target for a key, which is the same interpreter for every client.
-// When that is replaced, or nodes come or go, the key may move to another and no call
-// fails for it. To be told instead, use [Key.Pin].
-func (p *Pool) Key(key string) *Key {
-	return &Key{newTarget(route{balancer: p.route.balancer, Route: bridge.Route{Key: key, Keyed: true}})}
-}
-
-// Pin returns a Key that stays with the interpreter that has k now. Once that is
-// replaced, or its node drains or is lost, every call fails with [ErrStateLost] and
-// [pyhost.ErrNotRun]. Pin the first Key again to start afresh. It holds nothing on the
-// node, and needs no closing.
-func (k *Key) Pin(ctx context.Context) (*Key, error) {
-	pinned := *k.route
-	err := threadactor.Blocking(ctx, func() error {
-		data, answered, err := k.route.ask(ctx, wire.Locate, engine.Request{})
-		if err == nil {
-			pinned.node, pinned.Interpreter, pinned.lost = answered.share.peer.id, numberAt(data, 0), new(atomic.Bool)
-		}
-		return err
-	})
-	if err != nil {
-		return nil, err
-	}
-	return &Key{newTarget(pinned)}, nil
-}
-
-// Pending is [Pool.Pending] for the key's interpreter.
-func (k *Key) Pending() pyhost.Target { return k.pending() }

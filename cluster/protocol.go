@@ -11,6 +11,7 @@ package cluster
 //   - A node answers each request once, unless the link ends. A link never resumes,
 //     so no answer outlives it.
 //   - A request is sent again only if none of it was sent, or its Reply is Refused.
+//   - A Locate has no effect, so a call that has sent only that has not run.
 //   - A request counts against its node until the Reply, even if its caller has left.
 //   - After Leaving the client hangs up, once it has every Reply and no stream.
 
@@ -27,6 +28,8 @@ const (
 	maxOutstanding = 4096
 	// quick is the time on a node within which a call is Quick.
 	quick = 4 * time.Millisecond
+	// soon is when to look first for room that no Reply will announce.
+	soon = 2 * time.Millisecond
 )
 
 var errGarbled = errors.New("the peer broke the protocol")
@@ -34,7 +37,9 @@ var errGarbled = errors.New("the peer broke the protocol")
 // greeting is what a node tells each client first.
 type greeting struct {
 	// ID is new each time that a node starts, and not 0.
-	ID    uint64
+	ID uint64
+	// Seat decides which keys it has, and is the same after a restart.
+	Seat  uint64
 	Pools []string
 	Rooms []int
 }

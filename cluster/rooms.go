@@ -45,7 +45,6 @@ func (r *rooms) tell(pool int) int64 {
 // room, and other clients come and go. It looks often once the client has used its
 // room, and then ever less.
 func (r *rooms) report(l *link.Link) {
-	const soon = 2 * time.Millisecond
 	timer := time.NewTimer(l.Beat)
 	defer timer.Stop()
 	for wait, filled := l.Beat, r.filled; ; timer.Reset(wait) {

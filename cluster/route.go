@@ -59,7 +59,7 @@ func (r *route) Open(ctx context.Context, request engine.Request) (bridge.Cursor
 // ask also returns the attempt that succeeded.
 func (r *route) ask(ctx context.Context, kind wire.Kind, request engine.Request) ([]byte, *request, error) {
 	b, c := r.balancer, r.balancer.client
-	f := wire.Frame{Op: uint8(request.Op), Text: []byte(request.Text), Shape: encodeRoute(0, r.Route), Data: request.Data}
+	f := wire.Frame{Kind: kind, Op: uint8(request.Op), Text: []byte(request.Text), Shape: encodeRoute(0, r.Route), Data: request.Data}
 	if err := link.CheckSize(&f); err != nil {
 		return nil, nil, messages.NotRun(err)
 	}
@@ -74,7 +74,7 @@ func (r *route) ask(ctx context.Context, kind wire.Kind, request engine.Request)
 	if b.inFlight.Add(1) > int64(c.maxInFlight) {
 		return nil, nil, messages.NotRun(fmt.Errorf("%w: the client's MaxInFlight is %d", pyhost.ErrQueueFull, c.maxInFlight))
 	}
-	data, answered, err := r.tryNodes(ctx, kind, f)
+	data, answered, err := r.tryNodes(ctx, f)
 	if r.lost != nil && errors.Is(err, ErrStateLost) {
 		r.lost.Store(true)
 	}
@@ -82,15 +82,19 @@ func (r *route) ask(ctx context.Context, kind wire.Kind, request engine.Request)
 }
 
 // tryNodes goes on only while the call has certainly not run.
-func (r *route) tryNodes(ctx context.Context, kind wire.Kind, f wire.Frame) ([]byte, *request, error) {
+func (r *route) tryNodes(ctx context.Context, f wire.Frame) ([]byte, *request, error) {
 	for tried := 0; ; tried++ {
-		attempt, err := r.balancer.place(ctx, r, kind, tried > 0)
+		attempt, err := r.balancer.place(ctx, r, f.Kind, tried > 0)
 		if err != nil {
 			return nil, nil, err
 		}
-		attempt.counted = true
 		setPool(f.Shape, attempt.share.index)
-		reply, err := attempt.exchange(ctx, f)
+		var reply *wire.Frame
+		if attempt.kind == f.Kind {
+			reply, err = attempt.exchange(ctx, f)
+		} else {
+			attempt, reply, err = attempt.share.viaLane(ctx, attempt, r.Key, f)
+		}
 		switch {
 		case messages.IsNotRun(err) && errors.Is(err, ErrNodeLost) && ctx.Err() == nil:
 		case err != nil:
@@ -107,5 +111,5 @@ func (r *route) movesOn(from *share, tried int) bool {
 	b := r.balancer
 	b.client.mu.Lock()
 	defer b.client.mu.Unlock()
-	return from.peer.withdrawn || (!r.Keyed && r.node == 0 && tried < len(b.shares) && b.accepting())
+	return from.peer.withdrawn() || (!r.Keyed && r.node == 0 && tried < len(b.shares) && b.accepting())
 }

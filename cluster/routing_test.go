@@ -1,7 +1,7 @@
 package cluster_test
 
 import (
-	"fmt"
+	"context"
 	"slices"
 	"testing"
 	"time"
@@ -61,11 +61,11 @@ func TestKeyedCallsDoNotStarveTheRest(t *testing.T) {
 	pool := w.pool(w.node("a"))
 	keyed := w.startMany(3, pool.Key("k"), "hold")
 	w.expect("hold on a")
-	w.until(func() bool { return pool.Stats().InFlight == 3 })
+	w.until(func() bool { return pool.Stats().Queued == 2 })
 	unkeyed := w.start(w.ctx, pool, "where")
-	w.until(func() bool { return pool.Stats().Queued == 1 })
+	w.until(func() bool { return pool.Stats().Queued == 3 })
 	w.release <- struct{}{}
-	w.until(func() bool { return pool.Stats().Queued == 0 })
+	w.until(func() bool { return pool.Stats().Queued == 1 })
 	close(w.release)
 	w.succeed(append(keyed, unkeyed)...)
 }
@@ -97,17 +97,42 @@ func TestBackpressureReachesTheCaller(t *testing.T) {
 	assert.Equal(t, "a", call[string](w, other, "where"))
 }
 
-func TestMoreKeyedCallersThanANodeTakesWait(t *testing.T) {
+func TestANodeBoundsTheArgumentsThatItHolds(t *testing.T) {
+	w := newWorld(t)
+	a, b := w.node("a", sized(3)), w.node("b")
+	a.LeaveRoomFor(100 << 10)
+	onA, large := w.pool(a), make([]byte, 60<<10)
+	held := w.start(w.ctx, onA, "hold", large)
+	w.expect("hold on a")
+	err := w.try(onA, "echo", large)
+	w.requireAll(err, pyhost.ErrQueueFull, pyhost.ErrNotRun)
+	assert.ErrorContains(t, err, "1024 MiB")
+	require.NoError(t, w.try(onA, "echo", 1))
+	require.NoError(t, w.try(w.pool(a, b), "echo", large), "it moves on")
+	close(w.release)
+	w.succeed(held)
+	require.NoError(t, w.try(onA, "echo", large))
+}
+
+func TestMoreCallersThanANodeTakesWait(t *testing.T) {
 	w := newWorld(t)
 	node := w.node("a")
-	pool := w.pool(node)
-	held := w.start(w.ctx, pool, "hold")
-	w.expect("hold on a")
-	calls := w.startMany(4200, pool.Key("k"), "where")
-	w.until(func() bool { return pool.Stats().InFlight == 4201 && node.pool.Stats().InFlight >= 4096 })
-	assert.Equal(t, 4096, node.pool.Stats().InFlight)
-	close(w.release)
-	w.succeed(append(calls, held)...)
+	network := w.cable(node)
+	pool := w.pool(network)
+	thaw := network.freeze()
+	defer thaw()
+	calls := w.startMany(cluster.MaxOutstanding, pool.Pending(), "absent") // which Python never sees
+	w.until(func() bool { return pool.Outstanding() == len(calls) })
+	ctx, cancel := context.WithCancel(w.ctx)
+	extra := w.start(ctx, pool.Pending(), "where")
+	w.until(func() bool { return pool.Stats().InFlight > len(calls) })
+	cancel()
+	w.requireAll(<-extra, context.Canceled, pyhost.ErrNotRun)
+	thaw()
+	for _, done := range calls {
+		require.ErrorIs(t, <-done, cluster.ErrNotExposed)
+	}
+	assert.Zero(t, pool.Outstanding())
 }
 
 func TestARefusedCallMovesOn(t *testing.T) {
@@ -129,71 +154,29 @@ func TestAPoolThatNobodyServesIsDown(t *testing.T) {
 	cfg.Timeout = time.Second
 	err := w.try(w.client(cfg).Pool("typo"), "where")
 	w.requireAll(err, pyhost.ErrPoolDown, pyhost.ErrNotRun)
-	assert.ErrorContains(t, err, `"typo"`)
+	assert.ErrorContains(t, err, `"typo", only ["p"]`)
 }
 
-func TestAKeyHasOneInterpreterForEveryClient(t *testing.T) {
+func TestANodeAtTwoAddressesExecutesOnce(t *testing.T) {
 	w := newWorld(t)
-	a, b, c := w.node("a", sized(2)), w.node("b", sized(2)), w.node("c")
-	one, two := w.pool(a, b, c), w.pool(c, b, a)
-	homes := map[string][]string{}
-	for i := range 90 {
-		key := fmt.Sprint("user", i)
-		call[any](w, one.Key(key), "put", key, i)
-		require.Equal(t, i, call[int](w, two.Key(key), "get", key))
-		home := call[string](w, one.Key(key), "where")
-		homes[home] = append(homes[home], key)
-	}
-	require.Len(t, homes, 3)
-	assert.NotNil(t, call[any](w, a.pool.Key(homes["a"][0]), "get", homes["a"][0]), "also for the node's own calls")
-
-	require.NoError(t, c.Close(w.ctx))
-	for home, keys := range homes {
-		for _, key := range keys {
-			assert.Equal(t, home == "c", call[any](w, one.Key(key), "get", key) == nil, "only the keys of the node that left move")
-		}
-	}
+	node := w.node("a", allowAll)
+	pool := w.pool(node, w.cable(node))
+	require.NoError(t, pool.Exec(w.ctx, "put('runs', (get('runs') or 0) + 1)"))
+	assert.Equal(t, 1, call[int](w, pool, "get", "runs"))
 }
 
-func TestAPinnedKeyTellsWhenItsStateIsLost(t *testing.T) {
-	for cause, lose := range map[string]func(*world, testNode, *cable, *cluster.Pool){
-		"reload": func(w *world, n testNode, _ *cable, _ *cluster.Pool) {
-			require.NoError(w, n.pool.Reload(w.ctx, w.interpreter("a")))
-		},
-		"drain": func(w *world, n testNode, _ *cable, _ *cluster.Pool) { require.NoError(w, n.Close(w.ctx)) },
-		"death": func(w *world, _ testNode, c *cable, p *cluster.Pool) { c.cut(); w.untilNodes(p, 1) },
-	} {
-		t.Run(cause, func(t *testing.T) {
-			w := newWorld(t)
-			node := w.node("a")
-			network := w.cable(node)
-			pool := w.pool(network, w.node("b"))
-			key := w.keyOn(pool, "a")
-			pinned := must(key.Pin(w.ctx))
-			call[any](w, pinned, "put", "k", 1)
-			require.Equal(t, 1, call[int](w, key, "get", "k"))
-
-			lose(w, node, network, pool)
-			_, again := pinned.Pin(w.ctx)
-			for _, err := range []error{again, w.try(pinned, "get", "k"), w.try(pinned.Pending(), "get", "k"), firstError[int](w, pinned, "count", 1)} {
-				w.requireAll(err, cluster.ErrStateLost, pyhost.ErrNotRun)
-			}
-			assert.Nil(t, call[any](w, must(key.Pin(w.ctx)), "get", "k"))
-		})
-	}
-}
-
-func TestAPinnedKeyKeepsItsStateWhenThePoolGrows(t *testing.T) {
+func TestPendingCallsDoNotMakeABusyNodeLookFree(t *testing.T) {
 	w := newWorld(t)
 	node := w.node("a")
 	pool := w.pool(node)
-	var pinned []*cluster.Key
-	for i := range 20 {
-		pinned = append(pinned, must(pool.Key(fmt.Sprint(i)).Pin(w.ctx)))
+	calls := w.startMany(4, pool, "hold")
+	w.expect("hold on a")
+	w.until(func() bool { return pool.Stats().Queued == 3 })
+	for range 50 {
+		call[string](w, pool.Pending(), "where")
+		must(pool.Key("k").Pin(w.ctx))
 	}
-	call[any](w, pool, "put", "k", 1)
-	require.NoError(t, node.pool.Resize(w.ctx, 2))
-	for _, key := range pinned {
-		assert.Equal(t, 1, call[int](w, key, "get", "k"))
-	}
+	assert.Equal(t, 3, pool.Stats().Queued)
+	close(w.release)
+	w.succeed(calls...)
 }

@@ -20,7 +20,7 @@ type Service struct {
 	// Expose has the functions that clients may call, and the classes that their
 	// arguments may have, named as for [pyhost.Call]. "module:*", or "*" for
 	// __main__, stands for the callables in the module's __all__, or without one
-	// for the public ones that it defines. That is looked up once, by [Serve].
+	// for the public ones that it defines. [Serve] looks each up, and fails if it cannot.
 	Expose []string
 	// AllowAll lets clients call anything, and use Exec and Eval. They can then do
 	// whatever the node's process can.
@@ -56,7 +56,7 @@ func newService(ctx context.Context, name string, s Service) (*service, error) {
 		if !qualified {
 			module, function = "__main__", pattern
 		}
-		functions, err := expand(ctx, s.Pool, module, function)
+		functions, err := expand(ctx, s.Pool, pattern, module, function)
 		if err != nil {
 			return nil, fmt.Errorf("exposing %q: %w", pattern, err)
 		}
@@ -69,12 +69,16 @@ func newService(ctx context.Context, name string, s Service) (*service, error) {
 	return &service{bridge.Serve(s.Pool), name, exposed}, nil
 }
 
-func expand(ctx context.Context, pool *pyhost.Pool, module, function string) ([]string, error) {
+func expand(ctx context.Context, pool *pyhost.Pool, pattern, module, function string) ([]string, error) {
 	if strings.Contains(module, "*") || (function != "*" && strings.Contains(function, "*")) {
 		return nil, errors.New(`"*" stands only for all of one module`)
 	}
 	if function != "*" {
-		return []string{function}, nil
+		callable, err := pyhost.Call[bool](ctx, pool, "builtins:callable", codec.Global(pattern))
+		if err == nil && !callable {
+			err = errors.New("it is not callable")
+		}
+		return []string{function}, err
 	}
 	// In a namespace of its own, so that nothing is left in the interpreter.
 	functions, err := pyhost.Eval[[]string](ctx, pool, fmt.Sprintf("(lambda g: exec(%+q, g) or g['public'](%+q))({})", publicSource, module))

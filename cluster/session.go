@@ -129,8 +129,8 @@ func (s *session) perform(ctx context.Context, f *wire.Frame, pool int, route br
 	case f.Kind == wire.Run || f.Kind == wire.Open:
 		return s.run(ctx, f, pool, route)
 	case f.Kind == wire.Locate:
-		id, err := s.node.services[pool].Locate(ctx, route)
-		return appendNumber(nil, id), err
+		id, width, err := s.node.services[pool].Locate(ctx, route)
+		return appendNumber(appendNumber(nil, id), int64(width)), err
 	}
 	return nil, messages.NotRun(fmt.Errorf("%w: the node got a request of kind %d", ErrVersion, f.Kind))
 }

@@ -11,7 +11,7 @@ type class uint8
 
 const (
 	roaming class = iota // it could run on any node, and waits in the client for room
-	bound                // it can run on only one, and waits there
+	bound                // it can run on only one
 	pending              // it needs no free thread
 )
 
@@ -25,6 +25,10 @@ type share struct {
 	calls, roaming, room int
 	// refusing is set from a refusal until the node has room again.
 	refusing bool
+	// lanes has those in use, by interpreter. direct counts the keyed calls that are in none.
+	lanes       map[int64]*lane
+	direct      int
+	directByKey map[string]int
 
 	// The Quick replies that came while its room was not enough, in this period and
 	// in the one before it.
@@ -48,9 +52,10 @@ func (s *share) count(c class, n int) {
 
 func (s *share) setRoom(room int) { s.room, s.refusing = room, s.refusing && room <= 0 }
 
-func (s *share) answered(reply *wire.Frame) {
+func (s *share) answered(r *request, reply *wire.Frame) {
 	s.room, s.refusing = int(int64(reply.Ref)), reply.Flags&wire.Refused != 0
-	if reply.Flags&wire.Quick != 0 && (s.calls > max(s.room, 1) || s.balancer.waiting.Len() > 0) {
+	pressed := s.calls > max(s.room, 1) || s.balancer.waiting.Len() > 0 || s.direct > 1 || len(s.lanes) > 0
+	if reply.Flags&wire.Quick != 0 && r.class != pending && pressed {
 		s.advance(currentPeriod())
 		s.quickNow++
 	}
@@ -71,7 +76,10 @@ func (s *share) free() int { return s.room - s.calls }
 // on a node can neither move to one that is free first nor outlive it. So it takes
 // only its room, and as many more as it has just been getting through in a moment,
 // which hides the network. One call is always let in, or other clients could keep it out.
-func (s *share) takes(period int64) bool {
+func (s *share) takes(period int64) bool { return s.calls < max(s.room, 1)+s.ahead(period) }
+
+// ahead is how many calls may be sent for which there is no thread yet.
+func (s *share) ahead(period int64) int {
 	s.advance(period)
-	return s.calls < max(s.room, 1)+max(s.quickNow, s.quickAgo)
+	return max(s.quickNow, s.quickAgo)
 }

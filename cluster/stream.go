@@ -17,11 +17,7 @@ type stream struct {
 }
 
 func (s *stream) ask(ctx context.Context, kind wire.Kind, limit time.Duration) (*wire.Frame, error) {
-	c := s.share.peer.client
-	c.mu.Lock()
-	r := s.share.newRequest(kind, bound)
-	c.mu.Unlock()
-	return r.exchange(ctx, wire.Frame{Ref: uint64(limit), Shape: encodeRoute(s.share.index, bridge.Route{}), Data: appendNumber(nil, int64(s.id))})
+	return s.share.ask(ctx, kind, bound, wire.Frame{Ref: uint64(limit), Shape: encodeRoute(s.share.index, bridge.Route{}), Data: appendNumber(nil, int64(s.id))})
 }
 
 func (s *stream) Step(ctx context.Context) ([]byte, error) {
@@ -57,7 +53,7 @@ func (s *stream) forget() {
 	<-p.outstanding
 	p.client.mu.Lock()
 	defer p.client.mu.Unlock()
-	if p.streams--; p.withdrawn {
+	if p.streams--; p.withdrawn() {
 		p.withdraw()
 	}
 }

@@ -46,14 +46,17 @@ func (c *Client) Locate(ctx context.Context, route Route) (*threadactor.Member, 
 	}
 }
 
-// Room is how many more calls could start at once, and negative if some wait. A
-// coroutine takes no thread, and suggests that the next call will not either.
+// WidthOf is how many calls a member can have at once. A coroutine takes no thread, and
+// suggests that the next call will not either.
+func (c *Client) WidthOf(m *threadactor.Member) int { return c.view.Load().threads + 2*m.Awaiting() }
+
+// Room is how many more calls could start at once, and negative if some wait.
 func (c *Client) Room() int {
 	v, inFlight := c.view.Load(), c.calls(c.gate.Inside())
 	room := -inFlight
 	for _, m := range v.slots {
 		if m != nil {
-			room += v.threads + 2*m.Awaiting()
+			room += c.WidthOf(m)
 		}
 	}
 	return min(room, c.maxInFlight-inFlight)

@@ -46,8 +46,9 @@ type Route struct {
 // Pool is a pool as a node serves it.
 type Pool interface {
 	At(Route) Runner
-	// Locate returns the id of the interpreter that a route leads to.
-	Locate(ctx context.Context, route Route) (int64, error)
+	// Locate returns the id of the interpreter that a route leads to, and how many
+	// calls that can have at once.
+	Locate(ctx context.Context, route Route) (id int64, width int, err error)
 	// Room is how many more calls could start at once, and negative if some wait.
 	Room() int
 }

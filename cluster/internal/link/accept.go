@@ -6,6 +6,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"net"
 	"sync"
@@ -54,7 +55,7 @@ func (a *Acceptor) Accept(ctx context.Context, listener net.Listener) {
 }
 
 func (a *Acceptor) admit(life context.Context, raw net.Conn, identified func()) {
-	ctx, cancel := context.WithTimeout(life, a.Silence)
+	ctx, cancel := context.WithTimeout(life, handshakeTime(a.Silence))
 	defer cancel()
 	c := tls.Server(raw, a.TLS)
 	var theirs terms
@@ -70,7 +71,7 @@ func (a *Acceptor) admit(life context.Context, raw net.Conn, identified func()) 
 		l, err = a.pair(ctx, c, theirs)
 	}
 	if err != nil {
-		if _ = raw.Close(); life.Err() == nil {
+		if _ = raw.Close(); life.Err() == nil && !errors.Is(err, io.EOF) { // which is all that a health check says
 			a.Log.Warn("pyhost: the node refused a connection", "from", raw.RemoteAddr().String(), "error", err)
 		}
 	} else if l != nil {

@@ -25,6 +25,9 @@ type terms struct {
 // MinSilence is the least time for which a side may wait for the other.
 const MinSilence = 100 * time.Millisecond
 
+// handshakeTime has a floor, because TLS takes a busy machine far longer than a heartbeat.
+func handshakeTime(silence time.Duration) time.Duration { return max(silence, 3*time.Second) }
+
 func agree(ours, theirs time.Duration) time.Duration { return max(min(ours, theirs), MinSilence) }
 
 // readOpening reads the first frame of a connection, and nothing of what follows.
@@ -34,14 +37,13 @@ func readOpening(c net.Conn) (f wire.Frame, err error) {
 	return f, err
 }
 
-// Dial returns a link to a node, and the node's greeting. silence also bounds the
-// attempt. Any goroutine may call it.
+// Dial returns a link to a node, and the node's greeting. Any goroutine may call it.
 func Dial(ctx context.Context, address string, cfg *tls.Config, silence time.Duration) (*Link, []byte, error) {
 	r, err := sharedRemoting()
 	if err != nil {
 		return nil, nil, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, silence)
+	ctx, cancel := context.WithTimeout(ctx, handshakeTime(silence))
 	defer cancel()
 	out, theirs, err := open(ctx, address, cfg, terms{Silence: silence})
 	if err != nil {

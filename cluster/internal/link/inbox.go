@@ -36,6 +36,8 @@ func (in *inbox) SendUserMessage(_ *actor.PID, message any) {
 }
 
 func (in *inbox) deliver() error {
+	in.link.delivering.Store(true)
+	defer in.link.delivering.Store(false)
 	var f wire.Frame
 	var data []byte
 	if len(in.chunks) > 1 {

@@ -6,7 +6,6 @@
 package link
 
 import (
-	"bytes"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -50,14 +49,17 @@ type Link struct {
 	remoting *remoting
 	in, out  *conn
 	dialled  atomic.Bool
-	opened   chan struct{}
-	other    *actor.PID
+	// delivering is set while this side reads nothing, and so may have stopped the peer.
+	delivering atomic.Bool
+	opened     chan struct{}
+	other      *actor.PID
 	// stream is set before the first chunk counts as written.
 	stream *outbound
 
 	// turn has a token while nobody is sending, from the start of Serve to its end.
 	turn    chan struct{}
 	scratch []byte
+	chunker chunker
 	queued  atomic.Int64
 	drained chan struct{}
 }
@@ -65,9 +67,10 @@ type Link struct {
 func newLink(r *remoting, in, out *tls.Conn, silence time.Duration) *Link {
 	l := &Link{
 		Peer: in.RemoteAddr().String(), Beat: silence / beats, remoting: r, in: &conn{Conn: in}, out: &conn{Conn: out},
-		opened: make(chan struct{}), turn: make(chan struct{}, 1), drained: make(chan struct{}, 1),
+		opened: make(chan struct{}, 1), turn: make(chan struct{}, 1), drained: make(chan struct{}, 1),
 	}
 	l.Life, l.End = context.WithCancelCause(context.Background())
+	l.chunker.link = l
 	return l
 }
 
@@ -92,7 +95,7 @@ func (l *Link) Serve(handle func(*wire.Frame) error) error {
 	r, registry := l.remoting, l.remoting.system.ProcessRegistry
 	self, _ := registry.Add(&inbox{link: l, handle: handle}, registry.NextId())
 	defer registry.Remove(self)
-	l.other = actor.NewPID(fmt.Sprintf("link-%x", self.Id), "inbox")
+	l.other = actor.NewPID(fmt.Sprintf("%slink-%x", scheme, self.Id), "inbox")
 	r.links.Store(l.other.Address, l)
 	defer r.links.Delete(l.other.Address)
 
@@ -126,7 +129,7 @@ func (l *Link) watch() {
 			return
 		case <-beat.C:
 		}
-		if missed++; l.in.heard.Swap(false) {
+		if missed++; l.in.heard.Swap(false) || l.delivering.Load() {
 			missed = 0
 		}
 		select {
@@ -173,19 +176,32 @@ func (l *Link) send(ctx context.Context, f *wire.Frame, alone bool) error {
 	if err := messages.Over(ctx, l.Life); err != nil {
 		return err
 	}
-	const head = 32
-	encoded := bytes.NewBuffer(make([]byte, 0, head+size(f)))
-	l.scratch, _ = wire.Write(encoded, f, l.scratch) // it is small enough, and a Buffer does not fail
-	if alone && encoded.Len() < chunkSize && l.queued.Load() == 0 {
-		l.stream.sendChunk(encoded.Bytes())
-		return nil
-	}
-	for full := true; full; {
-		chunk := encoded.Next(chunkSize)
-		l.post(chunk)
-		full = len(chunk) == chunkSize
+	l.scratch, _ = wire.Write(&l.chunker, f, l.scratch) // it is small enough, and a chunker does not fail
+	last := l.chunker.chunk
+	if l.chunker.chunk = nil; alone && size(f) < len(last) && l.queued.Load() == 0 { // last is all of it
+		l.stream.sendChunk(last)
+	} else {
+		l.post(last)
 	}
 	return nil
+}
+
+// chunker posts each chunk as it fills, so that the peer hears from a side that is
+// still copying a large frame.
+type chunker struct {
+	link  *Link
+	chunk []byte
+}
+
+func (c *chunker) Write(p []byte) (int, error) {
+	for rest := p; len(rest) > 0; {
+		n := min(len(rest), chunkSize-len(c.chunk))
+		if c.chunk, rest = append(c.chunk, rest[:n]...), rest[n:]; len(c.chunk) == chunkSize {
+			c.link.post(c.chunk)
+			c.chunk = nil
+		}
+	}
+	return len(p), nil
 }
 
 func (l *Link) post(chunk []byte) {

@@ -7,10 +7,9 @@ import (
 	"crypto/rand"
 	"crypto/tls"
 	"crypto/x509"
-	"io"
+	"errors"
 	"log/slog"
 	"net"
-	"os"
 	"sync"
 	"testing"
 	"time"
@@ -23,21 +22,15 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/credentials/insecure"
-	"google.golang.org/grpc/grpclog"
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/wrapperspb"
 
-	"github.com/pyhost/pyhost/cluster/internal/private"
+	"github.com/pyhost/pyhost/actors"
 	"github.com/pyhost/pyhost/internal/wire"
 )
 
-var programsLogger = grpclog.NewLoggerV2(io.Discard, io.Discard, os.Stderr)
-
-func TestMain(m *testing.M) {
-	grpclog.SetLoggerV2(programsLogger)
-	goleak.VerifyTestMain(m)
-}
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 func must[T any](v T, err error) T {
 	if err != nil {
@@ -102,9 +95,29 @@ func TestFramesOfEverySizeArriveInOrder(t *testing.T) {
 	newEchoNode(t).requireEchoes(t, sizes...)
 }
 
-func TestRemotingKeepsTheProgramsGRPCLogger(t *testing.T) {
-	require.NoError(t, Prepare())
-	assert.Same(t, programsLogger, private.GRPCLogger())
+// The handler stands for putting a large frame together, while the next fills the window.
+func TestTimeSpentOnAFrameIsNotThePeersSilence(t *testing.T) {
+	n := newEchoNode(t)
+	const silence = 600 * time.Millisecond
+	l, _, err := Dial(t.Context(), n.address, n.tls, silence)
+	require.NoError(t, err)
+	var serving sync.WaitGroup
+	defer serving.Wait()
+	sent, done := make(chan struct{}), errors.New("done")
+	serving.Go(func() {
+		defer close(sent)
+		for _, size := range []int{0, window + 5<<20} {
+			_ = l.Send(t.Context(), &wire.Frame{Kind: wire.Run, Data: make([]byte, size)}) // Serve says why not
+		}
+	})
+	require.ErrorIs(t, l.Serve(func(f *wire.Frame) error {
+		if len(f.Data) > 0 {
+			return done
+		}
+		<-sent
+		_, _ = actors.Await(l.Life, l.Life, time.After(3*silence))
+		return nil
+	}), done)
 }
 
 func actorCount() (n int) {

@@ -1,13 +1,16 @@
 package link
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
-	"errors"
 	"fmt"
 	"io"
 	"log/slog"
 	"net"
+	"os"
+	"strconv"
+	"strings"
 	"sync"
 	"time"
 
@@ -17,7 +20,6 @@ import (
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/grpclog"
-	"google.golang.org/protobuf/types/known/wrapperspb"
 
 	"github.com/pyhost/pyhost/cluster/internal/private"
 )
@@ -27,6 +29,8 @@ const (
 	chunkSize, batchSize = 32 << 10, 100
 	// window is fixed, which spares the pings by which gRPC would estimate it.
 	window = 8 << 20
+	// scheme keeps gRPC from looking a link's address up in DNS.
+	scheme = "passthrough:///"
 )
 
 // remoting is the process's one Remote, to which each link is an address. It has
@@ -61,9 +65,6 @@ func startRemoting() (r *remoting, err error) {
 			err = fmt.Errorf("pyhost: starting Proto.Actor's remoting: %v", reason)
 		}
 	}()
-	if logger := private.GRPCLogger(); logger != nil {
-		defer grpclog.SetLoggerV2(logger) // Start silences it
-	}
 	r = &remoting{system: NewSystem()}
 	cfg := remote.Configure("127.0.0.1", 0,
 		// Start insists on listening. Without a certificate it can accept nobody.
@@ -73,34 +74,49 @@ func startRemoting() (r *remoting, err error) {
 		remote.WithEndpointWriterBatchSize(batchSize), remote.WithEndpointWriterQueueSize(batchSize))
 	r.Remote = remote.NewRemote(r.system, cfg)
 	r.Start()
-	r.Shutdown(false) // which stops only the listener
+	r.Shutdown(false)                    // which stops only the listener
+	grpclog.SetLoggerV2(defaultLogger()) // Start has silenced gRPC
 	r.system.EventStream.Subscribe(func(event any) {
 		if connected, ok := event.(*remote.EndpointConnectedEvent); ok {
-			close(r.link(connected.Address).opened)
+			if l := r.link(connected.Address); l != nil && len(l.opened) == 0 {
+				l.opened <- struct{}{}
+			}
 		}
 	})
-	r.reader, err = private.Field[remote.RemotingServer](r.Remote, "edpReader")
+	r.reader, err = private.Field[remote.RemotingServer](r.Remote)
 	return r, err
 }
 
-// link is for an address whose endpoint has yet to open, for which Serve waits.
+// defaultLogger is as gRPC's own, which cannot be had back.
+func defaultLogger() grpclog.LoggerV2 {
+	writers := map[string]io.Writer{"info": io.Discard, "warning": io.Discard, "error": io.Discard}
+	writers[strings.ToLower(cmp.Or(os.Getenv("GRPC_GO_LOG_SEVERITY_LEVEL"), "error"))] = os.Stderr
+	verbosity, _ := strconv.Atoi(os.Getenv("GRPC_GO_LOG_VERBOSITY_LEVEL")) // 0 unless it is set
+	return grpclog.NewLoggerV2WithVerbosity(writers["info"], writers["warning"], writers["error"], verbosity)
+}
+
+// link returns nil once the link has ended.
 func (r *remoting) link(address string) *Link {
 	found, _ := r.links.Load(address)
-	return found.(*Link)
+	l, _ := found.(*Link)
+	return l
 }
 
 // dial gives a link's connection away once, so that no message can follow a lost one.
 func (r *remoting) dial(_ context.Context, address string) (net.Conn, error) {
-	if found, ok := r.links.Load(address); ok && !found.(*Link).dialled.Swap(true) {
-		return found.(*Link).out, nil
+	if l := r.link(scheme + address); l != nil && !l.dialled.Swap(true) {
+		return l.out, nil
 	}
-	return nil, errors.New("the connection has ended")
+	return nil, errBroken
 }
 
 func (r *remoting) openStream(_ context.Context, desc *grpc.StreamDesc, cc *grpc.ClientConn, method string,
 	open grpc.Streamer, opts ...grpc.CallOption,
 ) (grpc.ClientStream, error) {
 	l := r.link(cc.Target())
+	if l == nil {
+		return nil, errBroken
+	}
 	stream, err := open(l.Life, desc, cc, method, opts...)
 	if err != nil {
 		l.End(err)
@@ -108,56 +124,3 @@ func (r *remoting) openStream(_ context.Context, desc *grpc.StreamDesc, cc *grpc
 	l.stream = &outbound{ClientStream: stream, link: l}
 	return l.stream, nil
 }
-
-// outbound is the endpoint writer's stream. Its failures end the link instead of
-// reaching the writer, which would sleep, dial again and drop messages unseen.
-type outbound struct {
-	grpc.ClientStream // nil only if the link has ended
-	link              *Link
-	greeted           bool
-}
-
-func (o *outbound) try(operation func() error) {
-	if o.link.Life.Err() == nil {
-		if err := operation(); err != nil {
-			o.link.End(errBroken)
-		}
-	}
-}
-
-func (o *outbound) SendMsg(m any) error {
-	o.try(func() error { return o.ClientStream.SendMsg(m) })
-	o.link.written(len(m.(*remote.RemoteMessage).GetMessageBatch().GetEnvelopes()))
-	return nil
-}
-
-// sendChunk is for while the writer has nothing to send.
-func (o *outbound) sendChunk(chunk []byte) {
-	o.try(func() error {
-		data, name, err := remote.Serialize(wrapperspb.Bytes(chunk), 0)
-		if err != nil {
-			return err
-		}
-		return o.ClientStream.SendMsg(batchOf(name, &remote.MessageEnvelope{MessageData: data}))
-	})
-}
-
-// batchOf names no target, which the guard supplies.
-func batchOf(typeName string, envelope *remote.MessageEnvelope) *remote.RemoteMessage {
-	return &remote.RemoteMessage{MessageType: &remote.RemoteMessage_MessageBatch{MessageBatch: &remote.MessageBatch{
-		TypeNames: []string{typeName}, Envelopes: []*remote.MessageEnvelope{envelope},
-	}}}
-}
-
-func (o *outbound) RecvMsg(m any) error {
-	o.try(func() error { return o.ClientStream.RecvMsg(m) })
-	if o.greeted {
-		o.link.End(errBroken)
-		return io.EOF
-	}
-	o.greeted = true
-	m.(*remote.RemoteMessage).MessageType = new(remote.RemoteMessage_ConnectResponse)
-	return nil
-}
-
-func (*outbound) CloseSend() error { return nil }

@@ -1,27 +1,26 @@
-// Package private reaches the three things that protoactor-go and gRPC keep to
-// themselves and a library cannot do without. Any goroutine may use it.
+// Package private reaches the two things that protoactor-go keeps to itself and a library
+// cannot do without: the endpoint reader, and the etcd provider's client. Any goroutine
+// may use it.
 package private
 
 import (
 	"fmt"
 	"reflect"
-	_ "unsafe" // for linkname
-
-	"google.golang.org/grpc/grpclog"
 )
 
-// Field returns an unexported field of the struct that owner points to.
-func Field[T any](owner any, name string) (value T, err error) {
-	if f := reflect.ValueOf(owner).Elem().FieldByName(name); f.IsValid() {
-		if value, ok := reflect.NewAt(f.Type(), f.Addr().UnsafePointer()).Elem().Interface().(T); ok {
-			return value, nil
+// Field returns the pointer that is a T among the fields of the struct that owner points
+// to. It goes by type and not by name, and whatever it is given does not panic.
+func Field[T any](owner any) (value T, err error) {
+	if v := reflect.Indirect(reflect.ValueOf(owner)); v.Kind() == reflect.Struct {
+		for _, f := range v.Fields() {
+			if f.Kind() != reflect.Pointer || f.IsNil() {
+				continue
+			}
+			if value, ok := reflect.NewAt(f.Type().Elem(), f.UnsafePointer()).Interface().(T); ok {
+				return value, nil
+			}
 		}
 	}
-	return value, fmt.Errorf("pyhost: this version of protoactor-go is not supported: %T has no %s", owner, name)
+	return value, fmt.Errorf("pyhost: this version of protoactor-go is not supported, because %T has no %v; use the one in pyhost's go.mod",
+		owner, reflect.TypeFor[T]())
 }
-
-//go:linkname grpcLogger google.golang.org/grpc/grpclog/internal.LoggerV2Impl
-var grpcLogger grpclog.LoggerV2
-
-// GRPCLogger returns what grpclog.SetLoggerV2 was last given, or nil if gRPC has moved it.
-func GRPCLogger() grpclog.LoggerV2 { return grpcLogger }

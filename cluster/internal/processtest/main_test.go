@@ -28,7 +28,6 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/pyhost/pyhost/cluster"
-	"github.com/pyhost/pyhost/cluster/internal/link"
 )
 
 var etcdCommand, pyhostCommand, certs string
@@ -49,7 +48,7 @@ func (m withCommands) Run() int {
 			log.Panicf("%v: %v\n%s", args, err, out)
 		}
 	}
-	must(0, link.Prepare()) // before these tests use gRPC themselves
+	must(0, cluster.Prepare()) // before these tests use gRPC themselves
 	return m.M.Run()
 }
 

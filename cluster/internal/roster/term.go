@@ -49,7 +49,7 @@ func startTerm(ctx context.Context, cfg Config) (*term, error) {
 		return nil, err
 	}
 	t := &term{steps: make(chan struct{}, 2)}
-	if t.client, err = private.Field[*clientv3.Client](provider, "client"); err != nil {
+	if t.client, err = private.Field[*clientv3.Client](provider); err != nil {
 		return nil, err
 	}
 	t.life, t.end = context.WithCancelCause(context.Background())

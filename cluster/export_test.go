@@ -1,0 +1,14 @@
+package cluster
+
+// LeaveRoomFor makes the node act as if it held all the arguments that it can, but for so many bytes.
+func (n *Node) LeaveRoomFor(bytes int64) { n.held.Add(maxHeld - bytes) }
+
+const MaxOutstanding = maxOutstanding
+
+// Outstanding counts the calls and streams that the pool's first node has been sent.
+func (p *Pool) Outstanding() int {
+	b := p.route.balancer
+	b.client.mu.Lock()
+	defer b.client.mu.Unlock()
+	return len(b.shares[0].peer.outstanding)
+}
