@@ -1,7 +1,10 @@
 package cluster_test
 
 import (
+	"context"
+	"crypto/rand"
 	"crypto/tls"
+	"crypto/x509"
 	"io/fs"
 	"net"
 	"os"
@@ -41,6 +44,15 @@ func TestClientsCallOnlyWhatIsExposed(t *testing.T) {
 		evaluated, pool.Exec(w.ctx, "pass"), pool.Key("k").Exec(w.ctx, "pass"), pool.Pending().Exec(w.ctx, "pass"),
 		w.try(pool, "echo", []any{marker{"ran", true}}), w.try(pool.Pending(), "put", "ran", true),
 	}
+	for _, target := range []pyhost.Target{pool, pool.Pending(), pool.Key("k"), must(pool.Key("k").Pin(w.ctx)).Pending()} {
+		put := must(pyhost.Bind[func(context.Context, string, bool) error](w.ctx, target, "put"))
+		echo := must(pyhost.Bind[func(context.Context, map[string]*marker) error](w.ctx, target, "echo"))
+		_, evaluated := pyhost.Eval[any](w.ctx, target, "put('ran', True)")
+		refused = append(refused, evaluated, put(w.ctx, "ran", true), echo(w.ctx, map[string]*marker{"k": {"ran", true}}),
+			firstError[int](w, target, "put", "ran", true), firstError[int](w, target, "echo", []marker{{"ran", true}, {"ran", true}}),
+			w.try(target, "echo", pyhost.Kw("value", struct{ Inner marker }{marker{"ran", true}})),
+			w.try(target, "echo", map[marker]int{{"ran", true}: 1}))
+	}
 	for _, function := range []string{"add", "os:getpid", "echo.__globals__.get", "json:dumps.__call__", "json:codecs.lookup", "json:*", "json.decoder:JSONDecoder", ""} {
 		refused = append(refused, w.try(pool, function))
 	}
@@ -76,7 +88,7 @@ func TestANodeRefusesAClientWithoutItsAuthoritysCertificate(t *testing.T) {
 	cfg := clientConfig(node)
 	cfg.Credentials = strangerCerts(t, "client")
 	_, err = cluster.Connect(w.ctx, cfg)
-	require.ErrorContains(t, err, "unknown authority", "it does not trust the node")
+	require.ErrorContains(t, err, "the same authority", "it does not trust the node")
 
 	cfg.Credentials.Authority.AppendCertsFromPEM(must(os.ReadFile(filepath.Join(certs, "node", "ca.pem"))))
 	_, err = cluster.Connect(w.ctx, cfg)
@@ -121,7 +133,18 @@ func TestOnlyANodesCertificateMakesANode(t *testing.T) {
 
 		_, err = cluster.Connect(w.ctx, clientConfig(w.impostor(credentials, nil)))
 		require.ErrorAs(t, err, new(*tls.CertificateVerificationError))
+		assert.ErrorContains(t, err, "not a pyhost node")
 	}
+}
+
+func TestAnExpiredCertificateIsNamed(t *testing.T) {
+	own, old := userCerts.Certificate, *userCerts.Certificate.Leaf
+	old.NotAfter = time.Now().Add(-time.Minute)
+	own.Certificate = [][]byte{must(x509.CreateCertificate(rand.Reader, &old, &old, old.PublicKey, own.PrivateKey))}
+	_, err := cluster.Connect(t.Context(), cluster.ClientConfig{
+		Credentials: cluster.Credentials{Certificate: own, Authority: userCerts.Authority}, Nodes: []string{newWorld(t).node("a").Addr()},
+	})
+	assert.ErrorContains(t, err, "has expired")
 }
 
 func TestANodeListensOnLoopbackUnlessTold(t *testing.T) {
@@ -148,6 +171,8 @@ func TestBadConfigurationsNameTheCause(t *testing.T) {
 		"is not callable":     serving("state"),
 		"No module named":     serving("absent:*"),
 		"already in use":      func(c *cluster.NodeConfig) { c.Listen = node.Addr() },
+		"or :port":            func(c *cluster.NodeConfig) { c.Listen = "7420" },
+		`"nowhere" is not`:    func(c *cluster.NodeConfig) { c.Advertise = "nowhere" },
 		"the least is":        func(c *cluster.NodeConfig) { c.Timeout = time.Millisecond },
 		"needs TLS too":       func(c *cluster.NodeConfig) { c.Etcd.Endpoints = []string{"http://" + node.Addr()} },
 		"cluster's name":      func(c *cluster.NodeConfig) { c.Etcd.Cluster = "a/b" },
@@ -181,6 +206,7 @@ func TestCertificatesArePrivateAndNeverOverwritten(t *testing.T) {
 	assert.ErrorContains(t, cluster.WriteCertificates(t.TempDir(), "etcd:2379"), "no host name")
 	_, err := cluster.LoadCredentials(certs)
 	assert.ErrorIs(t, err, fs.ErrNotExist)
+	assert.ErrorContains(t, err, `"node" or "client"`)
 
 	dir := t.TempDir()
 	require.NoError(t, cluster.WriteCertificates(dir, "etcd.test", "192.0.2.1"))

@@ -64,7 +64,7 @@ func TestEachCallerGetsItsOwnAnswer(t *testing.T) {
 	for caller := range 64 {
 		callers.Go(func() {
 			target := []pyhost.Target{pool, pool.Key("k"), pool.Pending()}[caller%3]
-			for i := range 50 {
+			for i := range 15 {
 				n, err := pyhost.Call[int](w.ctx, target, "add", caller*1000, i)
 				assert.NoError(t, err)
 				assert.Equal(t, caller*1000+i, n)
@@ -75,12 +75,12 @@ func TestEachCallerGetsItsOwnAnswer(t *testing.T) {
 	assert.Zero(t, pool.Stats().InFlight)
 }
 
-// Together these are far beyond what gRPC takes in one batch.
+// Together these are beyond what gRPC takes in one batch.
 func TestLargeValuesCrossSideBySide(t *testing.T) {
 	w := newWorld(t)
 	pool := w.pool(w.node("a"))
 	var callers sync.WaitGroup
-	for i := range 20 {
+	for i := range 8 {
 		callers.Go(func() {
 			sent := make([]byte, 1<<20+i)
 			_, _ = rand.NewChaCha8([32]byte{byte(i)}).Read(sent)

@@ -5,6 +5,7 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 )
@@ -35,6 +36,9 @@ func LoadCredentials(dir string) (Credentials, error) {
 	authority := x509.NewCertPool()
 	if err == nil && !authority.AppendCertsFromPEM(trusted) {
 		err = errors.New(authorityFile + " has no certificate")
+	}
+	if _, noRole := os.Stat(filepath.Join(dir, "node", certificateFile)); errors.Is(err, fs.ErrNotExist) && noRole == nil {
+		err = fmt.Errorf(`%w; name the "node" or "client" directory in it`, err)
 	}
 	if err != nil {
 		return Credentials{}, fmt.Errorf("pyhost: loading credentials from %s: %w", dir, err)

@@ -2,6 +2,8 @@ package cluster
 
 import (
 	"context"
+	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"maps"
@@ -72,7 +74,7 @@ func (c *Client) keepDialling(d *dialler) {
 func (c *Client) dial(address string) (*peer, error) {
 	l, data, err := link.Dial(c.gate.Life, address, c.tls, c.timeout)
 	if err != nil {
-		return nil, fmt.Errorf("pyhost: connecting to the node %s: %w", address, err)
+		return nil, fmt.Errorf("pyhost: connecting to the node %s: %w%s", address, err, advice(err))
 	}
 	hello, err := wire.Unpack[greeting](data)
 	if err != nil || len(hello.Rooms) != len(hello.Pools) {
@@ -80,6 +82,17 @@ func (c *Client) dial(address string) (*peer, error) {
 		l.End(errGarbled)
 	}
 	return c.addPeer(address, l, hello), nil
+}
+
+// advice says what TLS's errors mean here.
+func advice(err error) string {
+	switch {
+	case errors.As(err, new(x509.UnknownAuthorityError)):
+		return "; the client and the node need credentials from the same authority"
+	case errors.As(err, new(x509.HostnameError)), errors.As(err, new(tls.RecordHeaderError)):
+		return "; what listens there is not a pyhost node"
+	}
+	return ""
 }
 
 func (c *Client) noteTrouble(err error, news bool) {

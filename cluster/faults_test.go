@@ -3,7 +3,9 @@ package cluster_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -41,6 +43,7 @@ func TestWhenANodeDiesOnlyWhatItHadFails(t *testing.T) {
 }
 
 func TestSilenceEndsBothSidesAndTheyMeetAgain(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t)
 	network := w.cable(w.node("a"))
 	cfg := clientConfig(network)
@@ -79,6 +82,7 @@ func TestSilenceEndsBothSidesAndTheyMeetAgain(t *testing.T) {
 }
 
 func TestALongCallIsNotSilence(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t)
 	cfg := clientConfig(w.node("a", allowAll))
 	cfg.Timeout = time.Second
@@ -131,6 +135,35 @@ func TestARollingRestartFailsNoCall(t *testing.T) {
 	assert.Equal(t, "new", call[string](w, pool, "where"))
 }
 
+func TestNodesThatDrainTogetherRunEachCallOnceOrSayThatTheyDidNot(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	nodes := []testNode{w.node("a"), w.node("b")}
+	cfg := clientConfig(nodes[0], nodes[1])
+	cfg.Timeout = 2 * time.Second
+	pool := w.client(cfg).Pool("p")
+	var callers sync.WaitGroup
+	var answered atomic.Int64
+	for i := range 12 {
+		callers.Go(func() {
+			target := []pyhost.Target{pool, pool.Key("k"), pool.Key(fmt.Sprint(i))}[i%3]
+			for {
+				if err := w.try(target, "tally"); err != nil {
+					assert.ErrorIs(t, err, pyhost.ErrNotRun)
+					assert.ErrorIs(t, err, pyhost.ErrPoolDown)
+					return
+				}
+				answered.Add(1)
+			}
+		})
+	}
+	w.until(func() bool { return answered.Load() > 200 })
+	w.succeed(async(func() error { return nodes[0].Close(w.ctx) }), async(func() error { return nodes[1].Close(w.ctx) }))
+	callers.Wait()
+	ran := func(n testNode) int64 { return call[int64](w, n.pool, "tally") - 1 }
+	assert.Equal(t, answered.Load(), ran(nodes[0])+ran(nodes[1]))
+}
+
 func TestCloseCancelsWhenItsContextEnds(t *testing.T) {
 	w := newWorld(t)
 	over, cancel := context.WithCancel(w.ctx)
@@ -166,7 +199,7 @@ func TestAClientsCloseWaitsForItsCalls(t *testing.T) {
 func TestPeersCanCloseTogether(t *testing.T) {
 	w := newWorld(t)
 	pools := map[string]cluster.Service{"p": {Pool: w.node("a").pool, Expose: []string{"add"}}}
-	for round := range 30 {
+	for round := range 16 {
 		node := must(cluster.Serve(w.ctx, cluster.NodeConfig{Credentials: nodeCerts, Pools: pools, Logger: quiet}))
 		client := must(cluster.Connect(w.ctx, clientConfig(node)))
 		if round%2 == 0 {

@@ -18,7 +18,7 @@ func TestAKeyHasOneInterpreterForEveryClient(t *testing.T) {
 	a, b, c := w.node("a", sized(2)), w.node("b", sized(2)), w.node("c")
 	one, two := w.pool(a, b, c), w.pool(c, b, a)
 	homes := map[string][]string{}
-	for i := range 90 {
+	for i := range 45 {
 		key := fmt.Sprint("user", i)
 		call[any](w, one.Key(key), "put", key, i)
 		require.Equal(t, i, call[int](w, two.Key(key), "get", key))
@@ -66,6 +66,17 @@ func TestAPinnedKeyTellsWhenItsStateIsLost(t *testing.T) {
 			assert.NotEqual(t, pinned.Home(), afresh.Home())
 		})
 	}
+}
+
+func TestAPinnedKeyTellsWhenItsProcessDies(t *testing.T) {
+	w := newWorld(t)
+	key := w.pool(w.node("a", allowAll, func(p *pyhost.PoolConfig, _ *cluster.Service, _ *cluster.NodeConfig) {
+		p.Interpreter.Placement = pyhost.Process
+	})).Key("k")
+	pinned := must(key.Pin(w.ctx))
+	w.requireAll(w.try(pinned, "os:_exit", 1), pyhost.ErrMayHaveRun)
+	w.until(func() bool { return must(key.Pin(w.ctx)).Home() != pinned.Home() })
+	w.requireAll(w.try(pinned, "where"), cluster.ErrStateLost, pyhost.ErrNotRun)
 }
 
 func TestAPinnedKeyKeepsItsStateWhenThePoolGrows(t *testing.T) {

@@ -54,7 +54,7 @@ func must[T any](v T, err error) T {
 }
 
 const source = `
-import asyncio, dataclasses, os, test
+import os, test
 from os import getpid
 state = {}
 def add(a, b=0): return a + b
@@ -64,6 +64,9 @@ def hold(*_): return test.hold()
 async def hold_later(): return await test.hold_later()
 def deadline(): return test.deadline()
 def put(key, value): state[key] = value
+def tally():
+    state["tally"] = state.get("tally", 0) + 1
+    return state["tally"]
 def get(key): return state.get(key)
 def fail():
     try: 1 / 0
@@ -80,15 +83,15 @@ def count(n):
         if n == 2: raise KeyError("no more")
     finally: state["closed"] = True
 async def count_later(n):
+    import asyncio
     for i in range(n):
         await asyncio.sleep(0)
         yield i
 def watched():
     try: yield from range(1000)
     finally: test.note("closed")
-@dataclasses.dataclass
 class Point:
-    x: int
+    def __init__(self, x): self.x = x
 def norm(p): return type(p).__name__ + str(p.x)
 def _private(): pass
 `

@@ -67,6 +67,9 @@ func Serve(ctx context.Context, cfg NodeConfig) (*Node, error) {
 	if err := cmp.Or(ctx.Err(), err, badEtcd, cfg.Credentials.check(NodeName, x509.ExtKeyUsageServerAuth), link.Prepare()); err != nil {
 		return nil, err
 	}
+	if err := checkAddress(cfg.Advertise); err != nil && cfg.Advertise != "" {
+		return nil, fmt.Errorf("%w; say which one the node is to advertise", err)
+	}
 	if err := n.openServices(ctx, cfg.Pools); err != nil {
 		return nil, err
 	}
@@ -118,7 +121,7 @@ func (n *Node) greeting() []byte {
 func listen(ctx context.Context, address string) (net.Listener, error) {
 	host, port, err := net.SplitHostPort(cmp.Or(address, ":0"))
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("%w; want host:port, or :port for loopback", err)
 	}
 	return new(net.ListenConfig).Listen(ctx, "tcp", net.JoinHostPort(cmp.Or(host, "127.0.0.1"), port))
 }

@@ -149,6 +149,7 @@ func TestARefusedCallMovesOn(t *testing.T) {
 }
 
 func TestAPoolThatNobodyServesIsDown(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t)
 	cfg := clientConfig(w.node("a"))
 	cfg.Timeout = time.Second

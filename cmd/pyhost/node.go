@@ -130,6 +130,8 @@ func (o *nodeOptions) run(cmd *cobra.Command, files map[string]string) (err erro
 	if err == nil {
 		_, _ = fmt.Fprintln(cmd.OutOrStdout(), "Serving at", node.Addr()) // it serves even if nobody reads
 		<-serving.Done()
+	} else if serving.Err() != nil {
+		err = nil // it was told to stop before it served
 	}
 
 	draining, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
@@ -137,8 +139,9 @@ func (o *nodeOptions) run(cmd *cobra.Command, files map[string]string) (err erro
 	draining, cancel := context.WithTimeout(draining, o.drain)
 	defer cancel()
 	if node != nil {
+		o.node.Logger.Info("pyhost: draining; another signal cancels the calls", "limit", o.drain)
 		if err = node.Close(draining); err != nil {
-			err = fmt.Errorf("the drain was cut short: %w", err)
+			err = fmt.Errorf("the drain was cut short by --drain or a second signal: %w", err)
 		}
 	}
 	const exitHooks = 5 * time.Second
@@ -165,6 +168,7 @@ func (o *nodeOptions) start(ctx context.Context, rt *pyhost.Runtime, files map[s
 }
 
 // setupFor reads the file now, so that interpreters which start later run the same code.
+// A traceback quotes the last line, so the source is not on it.
 func setupFor(file string) (string, error) {
 	path, err := filepath.Abs(file)
 	if err != nil {
@@ -173,5 +177,6 @@ func setupFor(file string) (string, error) {
 	source, err := os.ReadFile(path)
 	return fmt.Sprintf(`__file__ = __import__("os").fsdecode(bytes.fromhex("%x"))
 __import__("sys").path.insert(0, __import__("os").path.dirname(__file__))
-exec(compile(bytes.fromhex("%x"), __file__, "exec"))`, path, source), err
+__source__ = bytes.fromhex("%x")
+exec(compile(globals().pop("__source__"), __file__, "exec"))`, path, source), err
 }

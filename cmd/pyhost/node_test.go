@@ -25,12 +25,14 @@ func commandIn(t *testing.T, dir, line string) *exec.Cmd {
 }
 
 func nodeDir(t *testing.T) string {
-	dir := t.TempDir()
+	dir := filepath.Join(t.TempDir(), "mon café")
+	require.NoError(t, os.Mkdir(dir, 0o700))
 	require.NoError(t, commandIn(t, dir, "certs certs").Run())
 	for name, source := range map[string]string{
-		"shop.py":   "import rates\ndef price(n): return n * rates.RATE\ndef secret(): pass\n",
+		"shop.py":   "\ufeffimport rates\r\ndef price(n): return n * rates.RATE\r\ndef secret(): pass\r\n",
 		"rates.py":  "RATE = 3\n",
 		"broken.py": "1 / 0\n",
+		"slow.py":   "import time\nprint('starting', flush=True)\nwhile True: time.sleep(0.01)\n",
 	} {
 		require.NoError(t, os.WriteFile(filepath.Join(dir, name), []byte(source), 0o600))
 	}
@@ -64,6 +66,17 @@ func TestNodeServesWhatEachPoolExposesUntilItIsStopped(t *testing.T) {
 	require.NoError(t, node.Wait())
 }
 
+func TestNodeStopsQuietlyWhileItStarts(t *testing.T) {
+	node := commandIn(t, nodeDir(t), "node --certs certs/node --listen :0 --size 1 --pool a=slow.py --allow-all")
+	stdout, err := node.StdoutPipe()
+	require.NoError(t, err)
+	require.NoError(t, node.Start())
+	_, err = fmt.Fscanf(stdout, "starting\n")
+	require.NoError(t, err)
+	require.NoError(t, node.Process.Signal(syscall.SIGTERM))
+	require.NoError(t, node.Wait())
+}
+
 func TestNodeSaysWhatIsWrong(t *testing.T) {
 	dir := nodeDir(t)
 	const node = "node --listen :0 --size 1 --certs certs/node "
@@ -80,12 +93,14 @@ func TestNodeSaysWhatIsWrong(t *testing.T) {
 		{node + "--pool a=absent.py --allow-all", "no such file", 1},
 		{node + "--pool a=broken.py --allow-all", `broken.py", line 1`, 1},
 		{node + "--pool a=shop.py --allow-all --certs certs/client", "will not do for a node", 1},
+		{node + "--pool a=shop.py --expose prise", `exposing "prise"`, 1},
 		{"certs", "accepts 1 arg", 2},
 		{"certs certs", "will not overwrite", 1},
 	} {
 		cmd := commandIn(t, dir, c.line)
 		out, _ := cmd.CombinedOutput()
 		assert.Contains(t, string(out), c.says, c.line)
+		assert.NotContains(t, string(out), "fromhex", c.line)
 		assert.Equal(t, c.status, cmd.ProcessState.ExitCode(), c.line)
 	}
 }

@@ -97,6 +97,7 @@ func TestFramesOfEverySizeArriveInOrder(t *testing.T) {
 
 // The handler stands for putting a large frame together, while the next fills the window.
 func TestTimeSpentOnAFrameIsNotThePeersSilence(t *testing.T) {
+	t.Parallel()
 	n := newEchoNode(t)
 	const silence = 600 * time.Millisecond
 	l, _, err := Dial(t.Context(), n.address, n.tls, silence)
