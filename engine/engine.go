@@ -5,6 +5,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"time"
 )
@@ -57,6 +58,26 @@ type Freezer interface {
 	// Freeze returns once nothing runs, or life has ended.
 	Freeze(life context.Context) (thaw func())
 }
+
+// Parallel is an Interpreter whose attached threads may run at the same time.
+type Parallel interface {
+	// Unlocked reports whether they do at present. Any goroutine may call it.
+	Unlocked() bool
+	// StopOthers returns once no other thread runs. It is for an attached thread.
+	StopOthers() (resume func())
+	// Tidy finishes what the release of handles has left to the attached thread.
+	Tidy()
+}
+
+// Unwinder is a Thread that can survive runtime.Goexit in a callback. The request
+// that is running then ends with it.
+type Unwinder interface {
+	// CanUnwind reports whether it can where it is. It is for the exiting goroutine.
+	CanUnwind() bool
+}
+
+// ErrExiting is what guest code gets from callbacks while it unwinds. Any goroutine may use it.
+var ErrExiting = errors.New("pyhost: Go code has called runtime.Goexit")
 
 // FlushFailure is RunExitHooks's error for why flushing failed, if it did. Any goroutine may call it.
 func FlushFailure(interpreter int64, why string) error {

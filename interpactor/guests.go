@@ -1,6 +1,9 @@
 package interpactor
 
 import (
+	"runtime"
+	"slices"
+
 	"github.com/asynkron/protoactor-go/actor"
 
 	"github.com/pyhost/pyhost/messages"
@@ -9,9 +12,15 @@ import (
 
 // guests is the state of the gilstate protocol. Its methods run inside the actor.
 type guests struct {
-	all  map[*threadactor.Guest]struct{}
-	idle map[uint64][]*threadactor.Guest // by OS thread
+	all    map[*threadactor.Guest]struct{}
+	idle   map[uint64][]*threadactor.Guest // by OS thread
+	idlers int
+	// evicted are for their claimants to retire, who may be aborted first.
+	evicted []*threadactor.Guest
 }
+
+// maxIdle is above the number of OS threads that Go runs goroutines on.
+func maxIdle() int { return max(32, 2*runtime.GOMAXPROCS(0)) }
 
 func (gs *guests) claim(ctx actor.Context, home *threadactor.Home, osThread uint64) messages.Claimed {
 	if g := gs.takeIdle(osThread); g != nil {
@@ -20,13 +29,15 @@ func (gs *guests) claim(ctx actor.Context, home *threadactor.Home, osThread uint
 	g := threadactor.SpawnGuest(ctx, home, osThread)
 	gs.all[g] = struct{}{}
 	claimed := messages.Claimed{Guest: g}
-	if len(gs.all) > threadactor.MaxGuests {
-		// Some are idle, and their OS threads may be long gone.
+	if gs.idlers >= maxIdle() { // their OS threads may be long gone
 		for other := range gs.idle {
 			evicted := gs.takeIdle(other)
-			delete(gs.idle, other)
+			if len(gs.idle[other]) == 0 {
+				delete(gs.idle, other)
+			}
 			if evicted != nil {
 				delete(gs.all, evicted)
+				gs.evicted = append(slices.DeleteFunc(gs.evicted, (*threadactor.Guest).Retired), evicted)
 				claimed.Evicted = evicted
 				break
 			}
@@ -41,11 +52,13 @@ func (gs *guests) takeIdle(osThread uint64) *threadactor.Guest {
 		return nil
 	}
 	gs.idle[osThread] = idle[:len(idle)-1]
+	gs.idlers--
 	return idle[len(idle)-1]
 }
 
 func (gs *guests) unclaim(g *threadactor.Guest) {
 	gs.idle[g.OSThread] = append(gs.idle[g.OSThread], g)
+	gs.idlers++
 }
 
 // takeAll is for when nobody can claim any more.
@@ -54,6 +67,10 @@ func (gs *guests) takeAll() []messages.Thread {
 	for g := range gs.all {
 		all = append(all, g)
 	}
+	for _, g := range slices.DeleteFunc(gs.evicted, (*threadactor.Guest).Retired) {
+		all = append(all, g)
+	}
+	gs.evicted = nil
 	clear(gs.all)
 	clear(gs.idle)
 	return all

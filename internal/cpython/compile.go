@@ -11,9 +11,15 @@ import (
 // compileSource avoids the built-in compile where it can: its first call makes
 // all the classes of the module ast, which is a tenth of an interpreter's start.
 func (in *interpreter) compileSource(source, file, mode string) *C.PyObject {
-	if strings.ContainsRune(source, 0) { // a C string would end there, and this is to be an error
-		return call(in.compile, build([]byte(source), file, mode))
+	// A C string would end at a NUL, which is to be an error. And without a GIL, only the built-in lets constants be freed.
+	if strings.ContainsRune(source, 0) || freeThreaded() {
+		const noFlags, inheritNone = 0, true
+		return call(in.compile, build([]byte(source), file, mode, noFlags, inheritNone))
 	}
+	return compileText(source, file, mode)
+}
+
+func compileText(source, file, mode string) *C.PyObject {
 	start := C.int(C.PYHOST_FILE_INPUT)
 	if mode == "eval" {
 		start = C.PYHOST_EVAL_INPUT
@@ -25,17 +31,17 @@ func (in *interpreter) compileSource(source, file, mode string) *C.PyObject {
 
 // compileOwn compiles each of pyhost's files once for all of a runtime's interpreters.
 func (in *interpreter) compileOwn(source, file, mode string) *C.PyObject {
-	defer func() { in.compilingOwn = false }()
-	in.compilingOwn = true
+	defer C.pyhost_swap_compiling_own(0)
+	C.pyhost_swap_compiling_own(1)
 	if found, ok := in.engine.compiled.Load(file); ok {
 		data := found.([]byte)
 		return C.py_PyMarshal_ReadObjectFromString(chars(data), C.Py_ssize_t(len(data)))
 	}
-	code := in.compileSource(source, file, mode)
+	code := compileText(source, file, mode)
 	if code == nil {
 		return nil
 	}
-	in.compilingOwn = true
+	C.pyhost_swap_compiling_own(1)
 	marshalled := C.py_PyMarshal_WriteObjectToString(code, C.PYHOST_MARSHAL_VERSION)
 	defer decref(marshalled)
 	var data *C.char

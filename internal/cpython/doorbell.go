@@ -52,6 +52,14 @@ func (in *interpreter) queueDoorbell(mainThread bool) bool {
 	return false
 }
 
+// hearDoorbell makes the attached thread notice a doorbell that is queued. CPython does not tell
+// a thread state that is newer, and forgets to if the news comes during a pending call.
+func (in *interpreter) hearDoorbell() {
+	if in.ringing[0].Load() || in.ringing[1].Load() {
+		C.pyhost_look_for_pending_calls()
+	}
+}
+
 // takeRung also sets polling, so that any later ring knows to ask for a relay.
 func (in *interpreter) takeRung(polling bool) (rung map[*thread]struct{}) {
 	in.mu.Lock()
@@ -70,14 +78,10 @@ func (in *interpreter) takeRung(polling bool) (rung map[*thread]struct{}) {
 func pyhostDoorbell(mainThread C.int) C.int {
 	in := currentInterpreter()
 	in.ringing[mainThread].Store(false)
+	defer in.hearDoorbell()
 	self := in.current()
 	selfRung := in.deliver(in.takeRung(true), self)
-	if self != nil {
-		self.poll()
-	}
-	in.mu.Lock()
-	in.polling = false
-	in.mu.Unlock()
+	self.poll(in.endPolling)
 	if self == nil && in.open.Load() {
 		return in.interruptTask()
 	}
@@ -93,6 +97,11 @@ func (t *thread) Relay() { t.in.deliver(t.in.takeRung(false), nil) }
 // deliver leaves a cancellation for each rung thread that has one due, except
 // self. It reports whether self is to answer its bell.
 func (in *interpreter) deliver(rung map[*thread]struct{}, self *thread) (selfRung bool) {
+	_, selfOnly := rung[self]
+	stopping := in.stopping.Err() != nil
+	if stopping || len(rung) > 1 || (len(rung) == 1 && !selfOnly) {
+		defer in.StopOthers()()
+	}
 	for t := range rung {
 		t.relayed = t.relayed || t.inPoll
 		switch {
@@ -104,7 +113,7 @@ func (in *interpreter) deliver(rung map[*thread]struct{}, self *thread) (selfRun
 			t.leaveCancellation()
 		}
 	}
-	if in.stopping.Err() != nil {
+	if stopping {
 		in.signalOwnThreads()
 	}
 	return selfRung
@@ -134,12 +143,23 @@ func pyhostInsist() {
 
 // poll runs pending calls, unless an exception is on its way to the running
 // code: it would hit their Python code instead.
-func (t *thread) poll() {
-	if t.running && !t.cancelled && !t.inPoll {
+// t may be nil. then follows in any case.
+func (t *thread) poll(then func()) {
+	returned := false
+	defer unwindUnless(&returned)
+	defer then()
+	if t != nil && t.running && !t.cancelled && !t.inPoll && !t.exiting {
 		t.inPoll = true
+		defer func() { t.inPoll = false }()
 		t.breaker.Poll()
-		t.inPoll = false
 	}
+	returned = true
+}
+
+func (in *interpreter) endPolling() {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	in.polling = false
 }
 
 // inImportLocking reports whether a thread is executing importlib's core. An exception

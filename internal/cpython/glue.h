@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "api.h"
+#include "unwind.h"
 #include "values.h"
 
 struct pyhost_api {
@@ -42,8 +43,10 @@ void *pyhost_redirect(void *address, const char *function, void *to);
 extern struct sigaction pyhost_host_actions[NSIG], pyhost_guest_actions[NSIG];
 static inline uintptr_t pyhost_handler(struct sigaction action) { return (uintptr_t)action.sa_handler; }
 int pyhost_is_host_code(uintptr_t handler);
-int pyhost_is_dispatcher(uintptr_t handler);
-void pyhost_dispatch_signal(int number, int to_host, int to_main_thread);
+enum { PYHOST_WITH_GUEST = 1, PYHOST_WITHOUT_GUEST };
+// Returns which of the two dispatchers a handler is, or 0.
+int pyhost_dispatcher(uintptr_t handler);
+void pyhost_dispatch_signal(int number, int dispatcher, int to_host, int to_main_thread);
 void pyhost_note_main_thread(void);
 void pyhost_give_signals_to_fork(void);
 void pyhost_ignore_sigpipe(void);
@@ -102,12 +105,16 @@ PyObject *pyhost_function_capsule(pyhost_cell *cell, const char *name, const cha
 PyObject *pyhost_new_function(PyObject *capsule);
 uintptr_t pyhost_current_task(pyhost_cell *cell);
 
+// entries.c
+PyObject *pyhost_eval_code(PyObject *code, PyObject *globals);
+PyObject *pyhost_enter_build(pyhost_values *v, const char *buf, int *built);
+PyObject *pyhost_enter_apply(pyhost_values *v, const uintptr_t *names, const char *buf, int *built);
+
 // threads.c
 // A child of fork has no Go runtime to call back into, and while Go is in init
 // it takes no call from a thread that a C library started.
 int pyhost_cannot_call_go(void);
 PyObject *pyhost_end_if_fork(PyObject *result);
-PyObject *pyhost_eval_code(PyObject *code, PyObject *globals);
 extern int pyhost_in_init;
 PyObject *pyhost_get_tracer(int profile);
 int pyhost_is_borrowed(PyThreadState *t);
@@ -115,12 +122,14 @@ static inline void pyhost_copy(char *to, uintptr_t from, size_t n) { memcpy(to, 
 int pyhost_find_gilstate_key(void);
 uint64_t pyhost_os_thread(void);
 int pyhost_on_go_thread(void);
+int pyhost_swap_compiling_own(int now);
 int pyhost_on_python_thread(void);
 unsigned long pyhost_thread_id(PyThreadState *t);
 void pyhost_attach(uintptr_t t);
 void pyhost_detach(void);
 void pyhost_delete(PyThreadState *t);
 int pyhost_ring(PyInterpreterState *interp, int main_thread);
+void pyhost_look_for_pending_calls(void);
 PyObject *pyhost_new_insistent(PyObject *cancelled);
 int pyhost_add_native(uintptr_t interp, uintptr_t token);
 PyObject *pyhost_new_sleep(PyObject *time_module, PyObject *name, PyObject *original);

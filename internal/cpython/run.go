@@ -23,24 +23,26 @@ func (t *thread) Run(r *engine.Request) (err error) {
 	}
 	outer := t.running // a pending call runs inside another request
 	t.running = true
+	defer t.endRun(outer, r.Op, &err)
 	for _, id := range t.in.Take() {
 		C.pyhost_drop_handle(t.in.values, C.uint64_t(id))
 	}
 	if r.Op == engine.Call && r.Cargo == nil && t.lastName != nil && r.Text == t.lastText {
-		err = t.call(t.lastName, r)
-	} else {
-		err = t.run(r)
+		return t.call(t.lastName, r)
 	}
+	return t.run(r)
+}
+
+func (t *thread) endRun(outer bool, op engine.Op, err *error) {
 	t.running = outer
 	t.withdrawCancellation()
 	if s := &t.in.engine.signals; s.watch.Load() != unneeded {
-		s.afterRequest(r.Op == engine.Call)
+		s.afterRequest(op == engine.Call)
 	}
 	if epilogue := t.epilogue; epilogue != nil {
 		t.epilogue = nil
-		return epilogue(err)
+		*err = epilogue(*err)
 	}
-	return err
 }
 
 // runBeforeEpilogue runs a request inside the one that the epilogue is for.
@@ -131,7 +133,9 @@ func (t *thread) answer(r *engine.Request, cargo *codec.Cargo, result *C.PyObjec
 }
 
 func (t *thread) callByText(r *engine.Request, cargo *codec.Cargo) error {
+	t.in.caches.Lock()
 	n, cached := t.in.names[r.Text]
+	t.in.caches.Unlock()
 	if !cached {
 		if err := checkName(r.Text); err != nil {
 			unload(cargo, 0)
@@ -141,9 +145,7 @@ func (t *thread) callByText(r *engine.Request, cargo *codec.Cargo) error {
 			unload(cargo, 0)
 			return t.takeError(nil)
 		}
-		if cached = len(t.in.names) < maxNames && len(r.Text) <= codec.MaxNameLength; cached {
-			t.in.names[strings.Clone(r.Text)] = n
-		} else {
+		if cached = t.in.keepName(r.Text, n); !cached {
 			defer n.free()
 		}
 	}
@@ -153,10 +155,7 @@ func (t *thread) callByText(r *engine.Request, cargo *codec.Cargo) error {
 	if cargo == nil {
 		return t.call(n, r)
 	}
-	var built C.int
-	result := C.pyhost_apply(t.in.values, &n[0], chars(r.Data), &built)
-	unload(cargo, built)
-	return t.answer(r, cargo, result, nil)
+	return t.answer(r, cargo, t.in.applyFor(cargo, n, r.Data), nil)
 }
 
 func (t *thread) runSource(r *engine.Request, cargo *codec.Cargo) error {
@@ -165,7 +164,7 @@ func (t *thread) runSource(r *engine.Request, cargo *codec.Cargo) error {
 		text, mode = strings.TrimLeft(text, " \t"), "eval" // as the built-in eval does
 	}
 	var passing map[string][]byte
-	file, kept := t.in.sources.add(mode, text)
+	file, kept := t.in.addSource(mode, text)
 	if !kept {
 		passing = map[string][]byte{file: []byte(text)}
 	}

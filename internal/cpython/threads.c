@@ -44,6 +44,12 @@ int pyhost_on_go_thread(void) { return os_thread != 0; }
 
 int pyhost_on_python_thread(void) { return pthread_getspecific(gilstate_key) != NULL; }
 
+int pyhost_swap_compiling_own(int now) {
+	static _Thread_local int compiling;
+	int was = compiling;
+	return compiling = now, was;
+}
+
 unsigned long pyhost_thread_id(PyThreadState *t) {
 	return *(unsigned long *)((char *)t + PYHOST_THREAD_ID_OFFSET);
 }
@@ -77,23 +83,38 @@ PyObject *pyhost_end_if_fork(PyObject *result) {
 	_exit(1);
 }
 
-PyObject *pyhost_eval_code(PyObject *code, PyObject *globals) { return pyhost_end_if_fork(py_PyEval_EvalCode(code, globals, globals)); }
+// A signal that reached the fork before it has its handlers would be lost.
+static _Thread_local sigset_t usual_mask;
+
+static void block_signals(void) {
+	sigset_t all;
+	sigfillset(&all);
+	pthread_sigmask(SIG_BLOCK, &all, &usual_mask);
+}
+
+static void unblock_signals(void) { pthread_sigmask(SIG_SETMASK, &usual_mask, NULL); }
 
 static void note_fork(void) {
 	forked = 1;
 	if (pyhost_on_python_thread()) pyhost_give_signals_to_fork();
+	unblock_signals();
 }
 
-__attribute__((constructor)) static void watch_forks(void) { pthread_atfork(NULL, NULL, note_fork); }
+__attribute__((constructor)) static void watch_forks(void) { pthread_atfork(block_signals, unblock_signals, note_fork); }
 
 static int doorbell(void *main_thread) {
-	if (!pyhost_cannot_call_go()) return pyhostDoorbell(main_thread != NULL);
-	if (!forked) pyhost_ring(py_PyInterpreterState_Get(), main_thread != NULL); // for another thread to answer
-	return 0;
+	int status = 0;
+	if (!pyhost_cannot_call_go()) PYHOST_INTO_GO(status, pyhostDoorbell(main_thread != NULL), -1);
+	else if (!forked) pyhost_ring(py_PyInterpreterState_Get(), main_thread != NULL); // for another thread to answer
+	return status;
 }
 
 int pyhost_ring(PyInterpreterState *interp, int main_thread) {
 	return py__PyEval_AddPendingCall(interp, doorbell, main_thread ? interp : NULL, main_thread ? PYHOST_MAIN_THREAD_ONLY : 0);
+}
+
+void pyhost_look_for_pending_calls(void) {
+	atomic_fetch_or((_Atomic uintptr_t *)((char *)py_PyThreadState_Get() + PYHOST_BREAKER_OFFSET), PYHOST_CALLS_TO_DO);
 }
 
 static PyObject *insist(PyObject *unused, PyObject *args) {
@@ -125,8 +146,9 @@ static PyObject *interruptible_sleep(PyObject *module, PyObject *arg) {
 		py_PyErr_Clear();
 		return ((PyCFunction)native_sleep)(module, arg);
 	}
-	if (pyhost_api.PySys_Audit("time.sleep", "O", arg) < 0 || pyhostSleep(seconds) < 0) return NULL;
-	return py_Py_NewRef(pyhost_api._Py_NoneStruct);
+	int status = pyhost_api.PySys_Audit("time.sleep", "O", arg);
+	if (status == 0) PYHOST_INTO_GO(status, pyhostSleep(seconds), -1);
+	return status < 0 ? NULL : py_Py_NewRef(pyhost_api._Py_NoneStruct);
 }
 
 PyObject *pyhost_new_sleep(PyObject *time_module, PyObject *name, PyObject *original) {

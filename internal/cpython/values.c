@@ -20,6 +20,13 @@ static PyObject *drop(PyObject *o) {
 	return NULL;
 }
 
+// Returns what is in place, which another thread may have got there first, or NULL if stolen is.
+PyObject *pyhost_set_once(PyObject **place, PyObject *stolen) {
+	PyObject *first = NULL;
+	if (!stolen || __atomic_compare_exchange_n(place, &first, stolen, 0, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE)) return stolen;
+	return drop(stolen), first;
+}
+
 // Returns a borrowed global of values.py. NULL without an exception means that
 // there is no helper to be had: loading it can raise audit events.
 PyObject *pyhost_helper(pyhost_values *v, const char *name) {
@@ -28,9 +35,7 @@ PyObject *pyhost_helper(pyhost_values *v, const char *name) {
 		loading = 1;
 		PyObject *helper = pyhostLoadHelper();
 		loading = 0;
-		if (v->helper) drop(helper); // another thread got there meanwhile
-		else v->helper = helper;
-		if (!helper) return NULL;
+		if (!pyhost_set_once(&v->helper, helper)) return NULL;
 	}
 	return v && v->helper ? py_PyDict_GetItemString(v->helper, name) : NULL;
 }
@@ -261,8 +266,7 @@ inline PyObject *pyhost_apply(pyhost_values *v, const uintptr_t *names, const ch
 	return pyhost_end_if_fork(result);
 }
 
-// buf holds the arguments, and then the result.
-__attribute__((flatten)) pyhost_result pyhost_call(uintptr_t v, const uintptr_t *names, char *buf, size_t cap) {
+static inline pyhost_result call(uintptr_t v, const uintptr_t *names, char *buf, size_t cap) {
 	PyObject *result = pyhost_apply((pyhost_values *)v, names, buf, NULL);
 	if (result && pyhost_type(result) == pyhost_api.PyLong_Type) { // it fits where the arguments were
 		int overflow;
@@ -271,4 +275,14 @@ __attribute__((flatten)) pyhost_result pyhost_call(uintptr_t v, const uintptr_t 
 	}
 	if (result && pyhost_type(result) == pyhost_api.PyCoro_Type) return (pyhost_result){(pyhost_spill *)result, PYHOST_COROUTINE};
 	return pyhost_flatten((pyhost_values *)v, result, NULL, buf, cap);
+}
+
+// buf holds the arguments, and then the result. It is an entry, like those of entries.c.
+__attribute__((flatten)) pyhost_result pyhost_call(uintptr_t v, const uintptr_t *names, char *buf, size_t cap) {
+	pyhost_enter();
+	pyhost_result result = call(v, names, buf, cap);
+	if (!pyhost_leave()) return result;
+	if (result.len == PYHOST_COROUTINE) drop((PyObject *)result.spill);
+	else pyhost_free_spill(result.spill);
+	pyhost_go_back();
 }
