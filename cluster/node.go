@@ -10,9 +10,12 @@ import (
 	"maps"
 	"math/rand/v2"
 	"net"
+	"os"
 	"slices"
 	"sync/atomic"
 	"time"
+
+	"github.com/cespare/xxhash/v2"
 
 	"github.com/pyhost/pyhost/cluster/internal/link"
 	"github.com/pyhost/pyhost/cluster/internal/roster"
@@ -42,7 +45,7 @@ type NodeConfig struct {
 
 // Node serves pools to clients. Any goroutine may use it.
 type Node struct {
-	id       uint64
+	id, seat uint64
 	address  string
 	services []*service
 	log      *slog.Logger
@@ -64,6 +67,9 @@ func Serve(ctx context.Context, cfg NodeConfig) (*Node, error) {
 	if err := cmp.Or(ctx.Err(), err, badEtcd, cfg.Credentials.check(NodeName, x509.ExtKeyUsageServerAuth), link.Prepare()); err != nil {
 		return nil, err
 	}
+	if err := checkAddress(cfg.Advertise); err != nil && cfg.Advertise != "" {
+		return nil, fmt.Errorf("%w; say which one the node is to advertise", err)
+	}
 	if err := n.openServices(ctx, cfg.Pools); err != nil {
 		return nil, err
 	}
@@ -72,6 +78,8 @@ func Serve(ctx context.Context, cfg NodeConfig) (*Node, error) {
 		return nil, fmt.Errorf("pyhost: the node cannot listen: %w", err)
 	}
 	n.address = cmp.Or(cfg.Advertise, listener.Addr().String())
+	host, _ := os.Hostname() // nodes that share a seat still share out its keys
+	n.seat = xxhash.Sum64String(host + " " + n.address)
 	leave, err := n.register(ctx, membership)
 	if err != nil {
 		return nil, errors.Join(err, listener.Close())
@@ -103,7 +111,7 @@ func (n *Node) openServices(ctx context.Context, pools map[string]Service) error
 }
 
 func (n *Node) greeting() []byte {
-	hello := greeting{ID: n.id}
+	hello := greeting{ID: n.id, Seat: n.seat}
 	for _, s := range n.services {
 		hello.Pools, hello.Rooms = append(hello.Pools, s.name), append(hello.Rooms, s.Room())
 	}
@@ -113,7 +121,7 @@ func (n *Node) greeting() []byte {
 func listen(ctx context.Context, address string) (net.Listener, error) {
 	host, port, err := net.SplitHostPort(cmp.Or(address, ":0"))
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("%w; want host:port, or :port for loopback", err)
 	}
 	return new(net.ListenConfig).Listen(ctx, "tcp", net.JoinHostPort(cmp.Or(host, "127.0.0.1"), port))
 }
