@@ -81,7 +81,7 @@ func TestGoKeepsItsSignals(t *testing.T) {
 	require.NoError(t, in.Exec(ctx, fmt.Sprintf("while careless.seen() == %d: pass", before)), "a signal that Go does not act on reaches both")
 
 	require.NoError(t, in.Exec(ctx, "signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())"))
-	assert.ErrorContains(t, pyhost.Do(ctx, in, func(th *pyhost.Thread) error {
+	assert.ErrorContains(t, pyhost.Do(ctx, in, func(*pyhost.Thread) error {
 		var missing *error
 		return *missing
 	}), "nil pointer")

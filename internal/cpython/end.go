@@ -123,6 +123,7 @@ func (t *thread) End() error {
 		defer in.engine.solitude.prolong()()
 		C.py_Py_EndInterpreter(t.state)
 		in.engine.listeners.drop(in.id)
+		trimHeap()
 		return left
 	}
 	if err := breakProcess(busyStranger()); err != nil {
