@@ -42,8 +42,8 @@ func TestWhenANodeDiesOnlyWhatItHadFails(t *testing.T) {
 	w.succeed(append(waiting, onB)...)
 }
 
+// Under the race detector its large copies stall the process, so it is not parallel.
 func TestSilenceEndsBothSidesAndTheyMeetAgain(t *testing.T) {
-	t.Parallel()
 	w := newWorld(t)
 	network := w.cable(w.node("a"))
 	cfg := clientConfig(network)

@@ -30,8 +30,6 @@ const (
 	MaxFrame = 256 << 20
 	// maxQueued is how many chunks may be unwritten before the next frame waits.
 	maxQueued = 512
-	// beats is how many heartbeats a peer may miss.
-	beats = 6
 )
 
 var errBroken = errors.New("the connection was closed")
@@ -107,7 +105,9 @@ func (l *Link) Serve(handle func(*wire.Frame) error) error {
 	l.post(nil) // which opens the endpoint
 	l.turn <- struct{}{}
 
-	l.watch()
+	beat := time.NewTicker(l.Beat)
+	l.watch(beat.C)
+	beat.Stop()
 
 	_, _ = l.in.Close(), l.out.Close() // gRPC may have closed them
 	server.Stop()
@@ -117,31 +117,6 @@ func (l *Link) Serve(handle func(*wire.Frame) error) error {
 	<-l.opened
 	r.system.EventStream.Publish(&remote.EndpointTerminatedEvent{Address: l.other.Address})
 	return context.Cause(l.Life)
-}
-
-// watch counts beats and not time, so that a pause of this process blames nobody.
-func (l *Link) watch() {
-	beat := time.NewTicker(l.Beat)
-	defer beat.Stop()
-	for missed := 0; missed < beats; {
-		select {
-		case <-l.Life.Done():
-			return
-		case <-beat.C:
-		}
-		if missed++; l.in.heard.Swap(false) || l.delivering.Load() {
-			missed = 0
-		}
-		select {
-		case <-l.turn:
-			if l.queued.Load() == 0 {
-				l.post(nil)
-			}
-			l.turn <- struct{}{}
-		default: // a frame will do as well
-		}
-	}
-	l.End(fmt.Errorf("it was silent for %v", (beats * l.Beat).Round(time.Millisecond)))
 }
 
 // CheckSize returns an error if f is too large to send.

@@ -121,6 +121,19 @@ func TestTimeSpentOnAFrameIsNotThePeersSilence(t *testing.T) {
 	}), done)
 }
 
+func TestAStarvedSideWaitsLongerForItsPeer(t *testing.T) {
+	for late, want := range map[time.Duration]int{0: beats, time.Hour: 4 * beats} {
+		l, ticks := &Link{Beat: time.Hour, in: new(conn)}, make(chan time.Time, 100)
+		l.Life, l.End = context.WithCancelCause(t.Context())
+		for range cap(ticks) {
+			ticks <- time.Now().Add(-late)
+		}
+		l.watch(ticks)
+		assert.Equal(t, want, cap(ticks)-len(ticks))
+		assert.ErrorContains(t, context.Cause(l.Life), "silent")
+	}
+}
+
 func actorCount() (n int) {
 	for _, bucket := range must(sharedRemoting()).system.ProcessRegistry.LocalPIDs.LocalPIDs {
 		n += bucket.Count()
