@@ -109,6 +109,12 @@ func (a *Acceptor) pair(ctx context.Context, in *tls.Conn, theirs terms) (*Link,
 	if err != nil {
 		return nil, fmt.Errorf("its second connection did not come: %w", err)
 	}
+	// With this answer the client begins to call, so a drain may no longer hang up.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), handshakeTime(a.Silence))
+	defer cancel()
+	if err := answer(ctx, out, terms{}); err != nil {
+		return nil, err
+	}
 	return newLink(r, in, out, agree(a.Silence, theirs.Silence)), nil
 }
 
@@ -116,9 +122,6 @@ func (a *Acceptor) handOver(ctx context.Context, out *tls.Conn, ticket string) e
 	second, ok := a.tickets.LoadAndDelete(ticket)
 	if !ok {
 		return errors.New("its first connection is gone, or went to another node")
-	}
-	if err := answer(ctx, out, terms{}); err != nil {
-		return err
 	}
 	return actors.Offer(ctx, ctx, second.(chan *tls.Conn), out)
 }
