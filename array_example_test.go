@@ -19,7 +19,7 @@ func ExampleArray() {
 	cache, _ := os.UserCacheDir() // `make packages` puts numpy there, in case Python has none
 	in, err := rt.NewInterpreter(ctx, pyhost.InterpreterConfig{
 		Placement: pyhost.Process,
-		Setup:     fmt.Sprintf("import sys; sys.path.append(%q)", cache+"/pyhost/packages/pandas"),
+		Setup:     fmt.Sprintf("import sys; sys.path.append(%q + sys.abiflags)", cache+"/pyhost/packages/pandas"),
 	})
 	if err != nil {
 		log.Panic(err)

@@ -7,8 +7,10 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -251,4 +253,24 @@ threading.Thread(target=silent.buffer.readline, daemon=True).start()
 threading.Thread(target=unread.buffer.write, args=[b'x' * 10**6], daemon=True).start()`})
 	}
 	assert.ErrorIs(t, rt.Close(ctx), pyhost.ErrStuck)
+}
+
+func TestDaemonThreadWakesAfterItsInterpreterHasEnded(t *testing.T) {
+	t.Setenv("MALLOC_PERTURB_", "165") // so that freed memory does not pass for sound
+	if !inOwnProcess(t) {
+		return
+	}
+	ctx, rt := start(t, pyhost.Config{})
+	started, blocker := newPipe(t), newPipe(t)
+	in := open(t, rt, pyhost.InterpreterConfig{Setup: "import threading; thread = threading.Thread(target=lambda: " + started.pySendThenWait(blocker) + ", daemon=True); thread.start()"})
+	started.wait()
+	waitsIn := fmt.Sprintf("/proc/self/task/%d/syscall", eval[int](t, in, "thread.native_id"))
+	require.ErrorIs(t, in.Close(ctx), pyhost.ErrStuck)
+	neighbour := open(t, rt, pyhost.InterpreterConfig{})
+	blocker.send()
+	require.Eventually(t, func() bool {
+		call, _ := os.ReadFile(waitsIn)
+		return !strings.HasPrefix(string(call), fmt.Sprint(syscall.SYS_READ, " ")) && !strings.HasPrefix(string(call), "running")
+	}, time.Minute, time.Millisecond, "CPython parks it")
+	assert.Equal(t, 1, eval[int](t, neighbour, "1"))
 }
