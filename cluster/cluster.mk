@@ -1,7 +1,7 @@
 .PHONY: test-cluster
 
 ETCD_VERSION := 3.4
-ETCD_HOME := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/pyhost/etcd-$(ETCD_VERSION)
+ETCD_HOME := $(CACHE)/etcd-$(ETCD_VERSION)
 # To use an etcd that is installed already: make test-cluster ETCD=/usr/bin/etcd
 ETCD ?= $(ETCD_HOME)/bin/etcd
 
@@ -10,6 +10,4 @@ test-cluster: python $(ETCD)
 	PYHOST_ETCD='$(ETCD)' go test -race -tags etcd -count 1 -timeout 5m ./cluster/internal/processtest
 
 $(ETCD_HOME)/bin/etcd:
-	conda=$$(command -v micromamba || command -v mamba || command -v conda) || \
-		{ echo "installing etcd needs micromamba, mamba or conda on PATH" >&2; exit 1; }; \
-	"$$conda" create --yes --quiet --prefix '$(ETCD_HOME)' --override-channels --channel conda-forge etcd=$(ETCD_VERSION)
+	$(call conda-install,$(ETCD_HOME),etcd=$(ETCD_VERSION))
