@@ -69,6 +69,10 @@ func compare(t *testing.T, oracle string, s setting, host hostLocale) bool {
 	about := fmt.Sprintf("%#v in the %s locale", s, host)
 	want := askOracle(t, oracle, s, host)
 	result, err := s.resolve(t, host)
+	if freeThreaded && strings.Contains(want.Error, "allocator") && err == nil { // package preconfig describes the default build
+		require.Contains(t, []string{"malloc", "malloc_debug", "pymalloc", "pymalloc_debug"}, result.Allocator.String(), about)
+		return false
+	}
 	if want.Error != "" {
 		require.ErrorContains(t, err, want.Error, about)
 		return false
@@ -85,9 +89,13 @@ func compare(t *testing.T, oracle string, s setting, host hostLocale) bool {
 	return true
 }
 
+// freeThreaded is set by buildOracle.
+var freeThreaded bool
+
 func buildOracle(t testing.TB) string {
 	python, err := pyfind.Find(t.Context(), "")
 	require.NoError(t, err)
+	freeThreaded = python.FreeThreaded
 	include, err := exec.CommandContext(t.Context(), python.Executable, "-Ic",
 		"import sysconfig; print(end=sysconfig.get_path('include'))").Output()
 	require.NoError(t, err)

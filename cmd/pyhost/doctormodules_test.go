@@ -7,6 +7,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/pyhost/pyhost/internal/pyfind"
 )
 
 func examined(t *testing.T, modules map[string]string, args ...string) outcome {
@@ -16,8 +18,10 @@ func examined(t *testing.T, modules map[string]string, args ...string) outcome {
 	}
 	cache, err := os.UserCacheDir()
 	require.NoError(t, err)
+	python, err := pyfind.Find(t.Context(), "")
+	require.NoError(t, err)
 	cmd := command(t, dir, append([]string{"doctor"}, args...)...)
-	cmd.Env = append(cmd.Env, "PYTHONPATH="+dir+":"+cache+"/pyhost/packages/pandas")
+	cmd.Env = append(cmd.Env, "PYTHONPATH="+dir+":"+cache+"/pyhost/packages/pandas"+map[bool]string{true: "t"}[python.FreeThreaded])
 	return outcomeOf(t, cmd, "")
 }
 
@@ -42,7 +46,7 @@ numpy
 }
 
 func TestDoctorSurvivesModulesThatLoadNowhere(t *testing.T) {
-	got := examined(t, map[string]string{"crash": "import os; os.kill(os.getpid(), 9)", "needy": "import absent"}, "crash", "absent.part", "needy")
+	got := examined(t, map[string]string{"crash": "import ctypes; ctypes.CDLL(None)['raise'](9)", "needy": "import absent"}, "crash", "absent.part", "needy")
 	assert.Equal(t, "exit status 1", got.status)
 	assert.Contains(t, got.stderr, "no placement loads crash, absent.part, needy")
 	for _, want := range []string{

@@ -40,6 +40,8 @@ def lend_faulthandler() -> None:
     CPython refuses it because its state is the process's, and no one else uses that here.
     """
     override = vars(_imp)["_override_multi_interp_extensions_check"]
+    if "t" in sys.abiflags:  # it has no override, but there the interpreter shares main's GIL
+        override = int
     previous = override(-1)
     try:
         import faulthandler

@@ -32,6 +32,8 @@ func (r *runner) prepare(ctx context.Context) error {
 		// As `pyhost worker` a child starts its threads as python does, with the stack size asked for.
 		cfg.Process.Worker, _ = os.Executable() // failing that, the default will do
 	} else if alone {
+		offsets, _ := r.rt.DebugOffsets()
+		cfg.SharedGIL = offsets.FreeThreaded && cfg.Placement == pyhost.Subinterpreter // for faulthandler, at no cost
 		if err := callIn(ctx, r.rt.Pending(), "runsignals", "take_over", cfg.Placement == pyhost.Main); err != nil {
 			return err
 		}

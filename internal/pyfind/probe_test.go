@@ -86,21 +86,22 @@ func TestProbeImportsNothingFromWorkingDirectory(t *testing.T) {
 
 func TestLibraryLayouts(t *testing.T) {
 	base, dir := realPython(t)
+	stem := "lib" + base.Name()
 	stdlib := evaluate(t, base, "os.path.dirname(os.__file__)")
 	platlibdir := evaluate(t, base, "sys.platlibdir")
 	multiarch := evaluate(t, base, "getattr(sys.implementation, '_multiarch', '')")
 
 	for _, c := range []struct{ prefix, library string }{
-		{"conda", "lib/libpython3.14.so.1.0"},
-		{"unversioned", "lib/libpython3.14.so"},
-		{"debian", filepath.Join("lib", multiarch, "libpython3.14.so.1.0")},
-		{"macos", "lib/libpython3.14.dylib"},
+		{"conda", "lib/"+stem+".so.1.0"},
+		{"unversioned", "lib/"+stem+".so"},
+		{"debian", filepath.Join("lib", multiarch, stem+".so.1.0")},
+		{"macos", "lib/"+stem+".dylib"},
 		{"Python.framework/Versions/3.14", "Python"},
 	} {
 		t.Run(c.prefix, func(t *testing.T) {
 			prefix := filepath.Join(dir, c.prefix)
-			link(t, stdlib, filepath.Join(prefix, platlibdir, "python3.14"))
-			write(t, prefix+"/lib/libpython3.14.a", "")
+			link(t, stdlib, filepath.Join(prefix, platlibdir, base.Name()))
+			write(t, prefix+"/lib/"+stem+".a", "")
 			library := write(t, filepath.Join(prefix, c.library), "")
 			t.Setenv("PYTHONHOME", prefix)
 
@@ -111,7 +112,7 @@ func TestLibraryLayouts(t *testing.T) {
 	}
 
 	t.Run("custom libdir", func(t *testing.T) {
-		link(t, stdlib, filepath.Join(dir, "custom", platlibdir, "python3.14"))
+		link(t, stdlib, filepath.Join(dir, "custom", platlibdir, base.Name()))
 		write(t, dir+"/modules/sysconfig.py", "from os import getenv as get_config_var")
 		t.Setenv("PYTHONHOME", dir+"/custom")
 		t.Setenv("PYTHONPATH", dir+"/modules")
@@ -120,7 +121,7 @@ func TestLibraryLayouts(t *testing.T) {
 		_, err := Find(t.Context(), base.Executable)
 		require.ErrorContains(t, err, "has no shared library under "+dir+"/custom")
 
-		library := write(t, dir+"/elsewhere/libpython3.14.so", "")
+		library := write(t, dir+"/elsewhere/"+stem+".so", "")
 		python, err := Find(t.Context(), base.Executable)
 		require.NoError(t, err)
 		assert.Equal(t, library, python.Library)
