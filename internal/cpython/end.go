@@ -112,6 +112,11 @@ func (t *thread) End() error {
 	in.open.Store(false)
 	if in.Close(); alone || !freeThreaded() { // or a daemon thread may be using any of them
 		in.dropReferences(alone)
+	} else { // but users' objects have to go, or their files would not be flushed
+		if handles := in.values.handles; handles != nil {
+			C.py_PyDict_Clear(handles)
+		}
+		decref(in.globals)
 	}
 	if alone { // or a daemon thread may yet look at these
 		defer in.closeViews()
