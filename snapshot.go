@@ -8,10 +8,17 @@ import (
 	"strings"
 
 	"github.com/pyhost/pyhost/engine"
+	"github.com/pyhost/pyhost/internal/bridge"
 	"github.com/pyhost/pyhost/internal/cpython"
+	"github.com/pyhost/pyhost/internal/process"
 	"github.com/pyhost/pyhost/messages"
+	"github.com/pyhost/pyhost/poolactor"
 	"github.com/pyhost/pyhost/threadactor"
 )
+
+func init() {
+	bridge.Insides = func(rt any) bridge.Runtime { return rt.(*Runtime).client }
+}
 
 // Snapshot is what a runtime was doing. Its parts are read one after another
 // while everything runs on. It is a plain value.
@@ -19,11 +26,23 @@ type Snapshot struct {
 	Phase Phase
 	// Interpreters are newest first, and include those that Python code made.
 	Interpreters []InterpreterState
+	// Pools are newest first.
+	Pools []PoolState
+}
+
+// PoolState is one pool of a [Snapshot]. It is a plain value.
+type PoolState struct {
+	// ID numbers the runtime's pools from 1.
+	ID int
+	PoolStats
 }
 
 // InterpreterState is one interpreter of a [Snapshot]. It is a plain value.
 type InterpreterState struct {
-	ID int64
+	ID        int64
+	Placement Placement
+	// Pool is the ID of the pool that it belongs to, or 0.
+	Pool int
 	// SharedGIL means that Paused and GILWaiters are found in the main interpreter.
 	SharedGIL bool
 	Paused    bool
@@ -63,10 +82,20 @@ func (rt *Runtime) Snapshot(ctx context.Context) (Snapshot, error) {
 	if err != nil {
 		return Snapshot{}, err
 	}
+	pools, err := rt.client.Pools(ctx)
+	if err != nil {
+		return Snapshot{}, err
+	}
 	snapshot := Snapshot{Phase: phase}
+	poolOf := map[string]int{}
+	for _, p := range pools {
+		poolOf[p.Actor] = p.Number
+		snapshot.Pools = append(snapshot.Pools, PoolState{p.Number, PoolStats(p.Client.(*poolactor.Client).Stats())})
+	}
 	for _, state := range states {
 		actor := known[state.ID]
 		in := InterpreterState{ID: state.ID, SharedGIL: actor.SharedGIL, Paused: actor.Paused, GILWaiters: actor.Waiters, QueuedCalls: actor.Calls}
+		in.Placement, in.Pool = placementOf(state.ID), poolOf[actor.Pool]
 		for lane := range messages.Lanes {
 			in.PendingCalls += actor.Pending[lane]
 		}
@@ -76,6 +105,16 @@ func (rt *Runtime) Snapshot(ctx context.Context) (Snapshot, error) {
 		snapshot.Interpreters = append(snapshot.Interpreters, in)
 	}
 	return snapshot, nil
+}
+
+func placementOf(id int64) Placement {
+	switch {
+	case id == 0:
+		return Main
+	case process.IsChild(id):
+		return Process
+	}
+	return Subinterpreter
 }
 
 func threadState(interpreter int64, t engine.ThreadState) ThreadState {

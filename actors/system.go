@@ -52,19 +52,19 @@ func refOf(sys *actor.ActorSystem, pid *actor.PID) Ref {
 
 // SpawnRoot starts the top-level actor, as SpawnInline does a child.
 func (s *System) SpawnRoot(a actor.Actor) Ref {
-	return refOf(s.inner, s.inner.Root.Spawn(s.props(a, new(inline), actor.WithGuardian(supervisor{s}))))
+	return refOf(s.inner, s.inner.Root.SpawnPrefix(s.props(a, new(inline), actor.WithGuardian(supervisor{s})), nameOf(a)))
 }
 
 // SpawnInline starts a child that runs on the goroutine of whoever wakes it,
 // and so must never block. It has handled Started when SpawnInline returns.
 func (s *System) SpawnInline(parent actor.Context, a actor.Actor) Ref {
-	return refOf(s.inner, parent.Spawn(s.props(a, new(inline))))
+	return refOf(s.inner, parent.SpawnPrefix(s.props(a, new(inline)), nameOf(a)))
 }
 
 // SpawnPinned starts a child that owns one OS thread for life. Besides its own
 // messages it takes work from queue, if that is not nil.
 func (s *System) SpawnPinned(parent actor.Context, w Worker, queue *Queue) Ref {
-	return refOf(s.inner, parent.Spawn(s.props(w, newPinned(s, w, queue))))
+	return refOf(s.inner, parent.SpawnPrefix(s.props(w, newPinned(s, w, queue)), nameOf(w)))
 }
 
 func (s *System) props(a actor.Actor, box actor.Mailbox, opts ...actor.PropsOption) *actor.Props {
@@ -86,16 +86,3 @@ func (s *System) Report(msg string, args ...any) {
 
 // Wait returns once the goroutines of a stopped actor tree have ended.
 func (s *System) Wait() { s.goroutines.Wait() }
-
-// Live counts the actors in the library's registry.
-func (s *System) Live() int {
-	n := 0
-	for _, bucket := range s.inner.ProcessRegistry.LocalPIDs.LocalPIDs {
-		bucket.IterCb(func(_ string, process any) {
-			if _, ok := process.(*actor.ActorProcess); ok {
-				n++
-			}
-		})
-	}
-	return n
-}

@@ -61,6 +61,7 @@ func main() {
 	b.newInterpreter()
 	b.memory()
 	b.spares()
+	b.profiling()
 	b.idle()
 	b.arrays()
 	b.cluster()

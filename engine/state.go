@@ -12,6 +12,9 @@ type Frame struct {
 	Function string
 }
 
+// Own reports whether the code is pyhost's.
+func (f Frame) Own() bool { return strings.HasPrefix(f.File, "<pyhost ") }
+
 // InterpreterState is one interpreter as Inspect found it. It is a plain value.
 type InterpreterState struct {
 	ID int64

@@ -20,6 +20,10 @@ func (in *interpreter) inspect() messages.Inspected {
 	if in.home.Native != nil {
 		found.ID = in.home.Native.ID()
 	}
+	found.Actor = in.home.Actor.PID.Id
+	if m := in.home.Member(); m != nil {
+		found.Pool = m.Team.Actor.PID.Id
+	}
 	for lane, q := range in.queues {
 		if q != nil {
 			found.Pending[lane] = q.Gate.Inside()

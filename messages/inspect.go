@@ -8,6 +8,14 @@ package messages
 type (
 	// Members asks for the interpreters' clients.
 	Members struct{ Reply chan []any }
+	// Pools asks for the pools, newest first.
+	Pools struct{ Reply chan []NumberedPool }
+	// NumberedPool is a pool's client, and the id of its actor. Pools are numbered from 1.
+	NumberedPool struct {
+		Number int
+		Actor  string
+		Client any
+	}
 	// Inspect asks what an interpreter actor knows.
 	Inspect struct{ Reply chan Inspected }
 	// Inspected answers Inspect.
@@ -20,5 +28,7 @@ type (
 		Waiters []int64
 		Calls   int
 		Pending [Lanes]int
+		// Actor is the id of the interpreter's actor, and Pool that of its pool's, if it has one.
+		Actor, Pool string
 	}
 )

@@ -94,7 +94,8 @@ type PoolStep struct {
 type (
 	// SpawnPool asks the runtime actor for a child that it closes along with itself.
 	SpawnPool struct {
-		Actor actor.Actor
+		Actor  actor.Actor
+		Client any
 		// Ended is called once the child is gone.
 		Ended func()
 		Reply chan error

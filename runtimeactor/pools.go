@@ -14,12 +14,13 @@ import (
 type pool struct {
 	ref   actors.Ref
 	ended func()
+	messages.NumberedPool
 }
 
 // NewPool returns a pool with no members yet. It is to be closed in any case.
 func (c *Client) NewPool(ctx context.Context, cfg poolactor.Config) (*poolactor.Client, error) {
 	client, a := poolactor.New(c.life, c.System, cfg)
-	req := messages.SpawnPool{Actor: a, Ended: client.Ended, Reply: make(chan error, 1)}
+	req := messages.SpawnPool{Actor: a, Client: client, Ended: client.Ended, Reply: make(chan error, 1)}
 	return client, c.ask(ctx, req, req.Reply)
 }
 
@@ -28,7 +29,8 @@ func (r *runtime) spawnPool(ctx actor.Context, req messages.SpawnPool) error {
 		return messages.ErrClosed
 	}
 	ref := r.client.System.SpawnInline(ctx, req.Actor)
-	r.pools[ref.PID.Id] = pool{ref, req.Ended}
+	r.lastPool++
+	r.pools[ref.PID.Id] = pool{ref, req.Ended, messages.NumberedPool{Number: r.lastPool, Actor: ref.PID.Id, Client: req.Client}}
 	return nil
 }
 

@@ -43,6 +43,7 @@ type runtime struct {
 	subs       []*member // oldest first
 	byID       map[string]*member
 	pools      map[string]pool
+	lastPool   int
 
 	pauses map[*messages.PauseToken]struct{}
 
@@ -77,6 +78,8 @@ func (r *runtime) Receive(ctx actor.Context) {
 		msg.Reply <- r.handles()
 	case messages.Members:
 		msg.Reply <- r.clients()
+	case messages.Pools:
+		msg.Reply <- r.numberedPools()
 	case messages.SetHooks:
 		msg.Reply <- r.setHooks(msg)
 	case messages.PauseAll:

@@ -116,6 +116,9 @@ const (
 // Describe returns t's role and gilstate counter. Any goroutine may call it.
 func (t *Thread) Describe() (Role, int) { return t.role, int(t.depth.Load()) }
 
+// ActorName implements actors.Named.
+func (t *Thread) ActorName() string { return string(t.role) }
+
 // Send implements messages.Thread.
 func (t *Thread) Send(msg any) { t.ref.Send(msg) }
 

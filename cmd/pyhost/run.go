@@ -9,7 +9,6 @@ import (
 	"os"
 	"os/signal"
 	"slices"
-	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -18,6 +17,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/pyhost/pyhost"
+	"github.com/pyhost/pyhost/engine"
 	"github.com/pyhost/pyhost/preconfig"
 )
 
@@ -43,6 +43,7 @@ not 0. Ctrl-C raises KeyboardInterrupt in each. A subinterpreter that is blocked
 in C code, such as input(), is ended a second later, after its atexit callbacks.`,
 		Example: `  pyhost run script.py --its-flag
   pyhost run --interpreters 4 -c 'print(sum(range(10**8)))'
+  pyhost run --profile py.pprof script.py && go tool pprof -http localhost: py.pprof
   pyhost run --in main --timeout 30s -m pytest`,
 		DisableFlagParsing:    true,
 		DisableFlagsInUseLine: true,
@@ -62,6 +63,10 @@ in C code, such as input(), is ended a second later, after its atexit callbacks.
 }
 
 func run(ctx context.Context, o *runOptions) error {
+	profile, err := createProfile(o.profile)
+	if err != nil {
+		return usage(err)
+	}
 	if o.kind == "stdin" { // read once, for all the interpreters
 		source, err := io.ReadAll(os.Stdin)
 		if err != nil {
@@ -88,6 +93,10 @@ func run(ctx context.Context, o *runOptions) error {
 		}
 	default: // Python handles them
 	}
+	finishProfile, err := startProfile(ctx, rt, profile)
+	if err != nil {
+		return errors.Join(err, rt.Close(ctx))
+	}
 	var stacks string
 	if o.timeout > 0 {
 		var cancel context.CancelFunc
@@ -102,6 +111,10 @@ func run(ctx context.Context, o *runOptions) error {
 	if status == timedOut && ctx.Err() != nil {
 		complain(fmt.Errorf("timed out after %v", o.timeout))
 		fmt.Fprint(os.Stderr, stacks)
+	}
+	if err := finishProfile(); err != nil {
+		complain(err)
+		status = cmp.Or(status, 1)
 	}
 	if status != 0 {
 		return status
@@ -127,7 +140,7 @@ func (r *runner) stacks(ctx context.Context) string {
 	snapshot.Interpreters = slices.DeleteFunc(snapshot.Interpreters, func(in pyhost.InterpreterState) bool {
 		running := false
 		for i, t := range in.Threads {
-			in.Threads[i].Frames = slices.DeleteFunc(t.Frames, func(f pyhost.Frame) bool { return strings.HasPrefix(f.File, "<pyhost ") })
+			in.Threads[i].Frames = slices.DeleteFunc(t.Frames, func(f pyhost.Frame) bool { return engine.Frame(f).Own() })
 			running = running || len(t.Frames) > 0
 		}
 		return !running

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 	"time"
 
 	"github.com/spf13/pflag"
@@ -24,6 +25,7 @@ type runOptions struct {
 	in           string
 	timeout      time.Duration
 	python       string
+	profile      string
 	pythonFlags  []string
 }
 
@@ -37,6 +39,7 @@ func (o *runOptions) flagSet() *pflag.FlagSet {
 	flags.IntVar(&o.interpreters, "interpreters", 1, "run the program once in each of `N` interpreters, in parallel")
 	flags.StringVar(&o.in, "in", "sub", "where to run it: sub, main or process")
 	flags.DurationVar(&o.timeout, "timeout", 0, "cancel the program after this long, and exit with status 124")
+	flags.StringVar(&o.profile, "profile", "", "write a profile of the Python code to `FILE`, for go tool pprof")
 	flags.StringVar(&o.python, "python", "", "use the executable or venv at `PATH`")
 	for _, f := range [][3]string{{"code", "c", "run `CODE`"}, {"module", "m", "run `MODULE` as a script"}} {
 		flags.FuncP(f[0], f[1], f[2], func(target string) error {
@@ -104,6 +107,8 @@ func (o *runOptions) validate() error {
 		return fmt.Errorf("--interpreters is %d; want 1 to %d", o.interpreters, maxInterpreters)
 	case o.interpreters > 1 && o.in == "main":
 		return errors.New("there is one main interpreter, so --in main cannot have more --interpreters")
+	case strings.HasSuffix(o.profile, ".py"):
+		return fmt.Errorf("--profile would overwrite %s; name the profile first, and then the program", o.profile)
 	case o.timeout < 0:
 		return fmt.Errorf("--timeout is %v; want a positive duration", o.timeout)
 	}

@@ -1,5 +1,5 @@
-// Package bridge joins package pyhost to package cluster, so that the first imports
-// no gRPC and exports nothing for the second. Requests cross it encoded, and an
+// Package bridge joins package pyhost to cluster, pyprof and pydebug, so that it imports
+// neither gRPC nor HTTP and exports nothing for them. Requests cross it encoded, and an
 // exception as an engine.Raised. Any goroutine may use its values, but for a Cursor.
 package bridge
 

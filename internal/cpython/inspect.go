@@ -6,6 +6,7 @@ import "C"
 import (
 	"errors"
 	"fmt"
+	"time"
 	"unsafe"
 
 	"github.com/pyhost/pyhost/engine"
@@ -48,6 +49,15 @@ type stillMemory struct{}
 func (stillMemory) Read(address uint64, buf []byte) bool {
 	C.pyhost_copy(chars(buf), C.uintptr_t(address), C.size_t(len(buf)))
 	return true
+}
+
+// NewSampler implements engine.Sampled.
+func (*cpython) NewSampler(_ time.Duration, emit func(engine.Sample)) (engine.Sampler, error) {
+	sampler, err := loaded().NewSampler(emit)
+	if err != nil {
+		return nil, fmt.Errorf("pyhost: %w", err)
+	}
+	return sampler, nil
 }
 
 func (e *cpython) Inspect() ([]engine.InterpreterState, error) {

@@ -21,6 +21,9 @@ import (
 // firstID keeps children's ids apart from those of the runtime's own engine.
 const firstID = 1 << 32
 
+// IsChild reports whether an interpreter's id is that of a child.
+func IsChild(id int64) bool { return id >= firstID }
+
 // Family is a runtime's engine together with its children, which have to hear
 // of hooks and show in snapshots.
 type Family struct {
@@ -64,7 +67,7 @@ func (f *Family) Listen(ctx context.Context, interpreter int64, events []string)
 			}
 		}
 	}
-	if interpreter >= firstID {
+	if IsChild(interpreter) {
 		return nil
 	}
 	return f.Engine.Listen(ctx, interpreter, events)

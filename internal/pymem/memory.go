@@ -1,11 +1,6 @@
 package pymem
 
-import (
-	"encoding/binary"
-	"errors"
-	"os"
-	"syscall"
-)
+import "encoding/binary"
 
 const (
 	pageSize = 4096 // or a divisor of it
@@ -18,40 +13,29 @@ type Memory interface {
 	Read(address uint64, buf []byte) bool
 }
 
-// Self is this process's Memory. The kernel copies it through a pipe, so a wild
-// address is a failed system call, whoever handles SIGSEGV.
-type Self struct{ r, w *os.File }
-
-// OpenSelf returns a Self, which is to be closed.
-func OpenSelf() (Self, error) {
-	r, w, err := os.Pipe()
-	return Self{r, w}, err
-}
-
-// Close releases the pipe.
-func (s Self) Close() error { return errors.Join(s.r.Close(), s.w.Close()) }
-
-// Read implements Memory.
-func (s Self) Read(address uint64, buf []byte) bool {
-	written, _, errno := syscall.Syscall(syscall.SYS_WRITE, s.w.Fd(), uintptr(address), uintptr(len(buf)))
-	if errno != 0 || written == 0 {
-		return false
-	}
-	n, _ := s.r.Read(buf)
-	return n == len(buf)
-}
-
 // view reads whole pages, once each, so that neighbouring frames are from one moment.
 type view struct {
 	mem   Memory
 	pages map[uint64]*[pageSize]byte
+	spare []*[pageSize]byte
 	// torn is set once something was unreadable or made no sense. Reads then give zeros.
 	torn bool
 }
 
 func (v *view) reset() {
+	for _, page := range v.pages {
+		v.spare = append(v.spare, page)
+	}
 	clear(v.pages)
 	v.torn = false
+}
+
+func (v *view) newPage() (page *[pageSize]byte) {
+	if len(v.spare) == 0 {
+		return new([pageSize]byte)
+	}
+	page, v.spare = v.spare[len(v.spare)-1], v.spare[:len(v.spare)-1]
+	return page
 }
 
 // require tears the view unless ok, and reports whether it is whole.
@@ -65,7 +49,7 @@ func (v *view) read(address uint64, buf []byte) []byte {
 		base := address &^ (pageSize - 1)
 		page := v.pages[base]
 		if page == nil {
-			page = new([pageSize]byte)
+			page = v.newPage()
 			if !v.require(v.mem.Read(base, page[:])) {
 				break
 			}

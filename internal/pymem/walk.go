@@ -85,9 +85,11 @@ func (r *reader) retry(read func()) bool {
 // chain yields the nodes of a linked list. A cycle tears the view.
 func (r *reader) chain(first, nextOffset uint64) func(func(uint64) bool) {
 	return func(yield func(uint64) bool) {
-		seen := map[uint64]bool{}
-		for at := first; at != 0 && r.require(!seen[at]) && yield(at); at = r.word(at + nextOffset) {
-			seen[at] = true
+		var mark, steps uint64 // the mark moves at each power of two, so a cycle comes round to it
+		for at := first; at != 0 && r.require(at != mark) && yield(at); at = r.word(at + nextOffset) {
+			if steps++; steps&(steps-1) == 0 {
+				mark = at
+			}
 		}
 	}
 }
@@ -133,10 +135,14 @@ func (r *reader) threads(in interpreter) (list []thread) {
 			ID:       r.word(at + r.at["thread_state.thread_id"]),
 			OSThread: r.word(at + r.at["thread_state.native_thread_id"]),
 			Counter:  r.int32(at + GILStateCounterOffset),
-			HoldsGIL: at == holder || (r.FreeThreaded && r.int32(at+r.at["thread_state.status"])&activeStatus != 0),
+			HoldsGIL: at == holder || (r.FreeThreaded && r.attached(at)),
 		}})
 	}
 	return list
+}
+
+func (r *reader) attached(threadState uint64) bool {
+	return r.int32(threadState+r.at["thread_state.status"])&activeStatus != 0
 }
 
 func (r *reader) frames(threadState uint64) (frames []engine.Frame) {

@@ -18,7 +18,7 @@ import (
 )
 
 // Version changes with this package, the codec's format and internal/pylib.
-const Version = 2
+const Version = 3
 
 // Kind says what a Frame is. It is a plain value.
 type Kind uint8
@@ -31,6 +31,7 @@ const (
 	Start   // ? Ref is Version, and Data a Config
 	Listen  // ? Data is the names of audit events
 	Inspect // ? the Reply has a list of Thread
+	Sample  // ? Ref is the period; the Reply has a list of engine.Sample, and Cancel hastens it
 	Raise   // ? Text is the class, and Ref a lane or 0
 	Pause   // ? it lasts until it is cancelled
 	Close   // ?

@@ -46,6 +46,8 @@ type worker struct {
 	threads sync.Map // of *lane, by number
 	lanes   lanes
 	hooks   hooks
+	// sampling is held for reading by each batch of samples that is yet to be sent.
+	sampling sync.RWMutex
 }
 
 func serve(inInit bool) error {
@@ -158,6 +160,9 @@ func (w *worker) answer(ctx context.Context, f *wire.Frame) {
 		}
 	case wire.Inspect:
 		data, err = w.inspect(ctx)
+	case wire.Sample:
+		w.sample(ctx, f)
+		return
 	case wire.Raise:
 		err = w.raise(ctx, f.Ref, string(f.Text))
 	case wire.Pause:
@@ -170,7 +175,10 @@ func (w *worker) answer(ctx context.Context, f *wire.Frame) {
 		}
 	case wire.Close:
 		defer os.Exit(0)
-		err = w.rt.Close(ctx)
+		if err = w.rt.Close(ctx); err == nil { // which has ended the sampling
+			w.sampling.Lock()
+			defer w.sampling.Unlock()
+		}
 	default:
 		err = fmt.Errorf("pyhost: the worker got a message of kind %d: %w", f.Kind, errors.ErrUnsupported)
 	}

@@ -1,0 +1,137 @@
+package pymem
+
+import (
+	"slices"
+	"time"
+
+	"github.com/pyhost/pyhost/engine"
+)
+
+// maxOwed bounds the CPU time that waits to be charged, which may have been spent outside Python.
+const maxOwed = 100 * time.Millisecond
+
+// Sampler is the engine.Sampler of this process. An idle interpreter costs it a few
+// words of one copy, and a thread that has not run since the last look one system call.
+type Sampler struct {
+	*reader
+	self Self
+	emit func(engine.Sample)
+
+	facts   []fact
+	rosters []*roster
+
+	// These are kept only for their memory.
+	spans   []span
+	words   []byte
+	running []*tracked
+}
+
+type identity struct{ address, osThread uint64 }
+
+// tracked is a thread state that has been seen running Python.
+type tracked struct {
+	identity
+	// held is its latest stack, which is emitted when that changes.
+	held     engine.Sample
+	attached bool
+	// owed is the part of its CPU clock that no stack has been charged with.
+	clock, owed time.Duration
+}
+
+// NewSampler returns a Sampler, which is to be closed.
+func (rt Runtime) NewSampler(emit func(engine.Sample)) (*Sampler, error) {
+	self, err := OpenSelf()
+	return &Sampler{reader: rt.newReader(self), self: self, emit: emit}, err
+}
+
+// Look implements engine.Sampler.
+//
+// CPU time is charged only to a stack that is seen running. Charging whichever comes
+// next would make a sleep pay for the work before it.
+func (s *Sampler) Look(elapsed time.Duration) {
+	s.refresh()
+	s.running = s.running[:0]
+	for _, in := range s.rosters {
+		for _, t := range in.inPython {
+			if s.follow(in, t, elapsed) {
+				s.running = append(s.running, t)
+			}
+			if elapsed > 0 {
+				t.held.Count++
+				t.held.Wall += elapsed
+			}
+		}
+	}
+	for _, t := range s.running {
+		charge := min(t.owed, elapsed)
+		t.owed -= charge
+		// An OS thread that has gone on into another interpreter is charged there.
+		if t.attached || !slices.ContainsFunc(s.running, func(u *tracked) bool { return u.attached && u.osThread == t.osThread }) {
+			t.held.CPU += charge
+		}
+	}
+}
+
+// follow brings t up to date, and reports whether it is running.
+func (s *Sampler) follow(in *roster, t *tracked, elapsed time.Duration) bool {
+	clock, known := cpuClock(t.osThread)
+	switch {
+	case !known:
+		t.owed = elapsed
+		s.readStack(in, t)
+		return t.attached
+	case clock == t.clock: // so its stack is the same
+		in.stale = in.stale || len(t.held.Frames) == 0
+		return false
+	case t.clock == 0:
+		t.owed = min(clock, elapsed)
+	default:
+		t.owed = min(t.owed+clock-t.clock, max(maxOwed, elapsed))
+	}
+	t.clock = clock
+	// Only a thread that is on a core has a clock that moves between two readings.
+	again, _ := cpuClock(t.osThread)
+	moved := s.readStack(in, t)
+	if onCore := again > clock; onCore || len(t.held.Frames) == 0 {
+		return onCore
+	}
+	// It may be waiting for a core. If it has no GIL and is somewhere new, it is likelier to be just waking.
+	return (t.attached || !moved) && !asleep(t.osThread)
+}
+
+// readStack reports whether the stack has changed.
+func (s *Sampler) readStack(in *roster, t *tracked) bool {
+	var frames []engine.Frame
+	s.codes = in.codes
+	partial := !s.retry(func() {
+		if now := s.word(in.address + s.at["interpreter_state.code_object_generation"]); now != in.generation {
+			in.generation = now
+			clear(in.codes)
+		}
+		t.attached = s.attached(t.address)
+		frames = s.frames(t.address)
+	}) || len(frames) == MaxFrames
+	if partial == t.held.Partial && slices.Equal(frames, t.held.Frames) {
+		return false
+	}
+	s.flush(t)
+	t.held.Frames, t.held.Partial = frames, partial
+	return true
+}
+
+func (s *Sampler) flush(threads ...*tracked) {
+	for _, t := range threads {
+		if t.held.Count > 0 && len(t.held.Frames) > 0 {
+			s.emit(t.held)
+		}
+		t.held.Count, t.held.CPU, t.held.Wall = 0, 0, 0
+	}
+}
+
+// Close implements engine.Sampler.
+func (s *Sampler) Close() error {
+	for _, in := range s.rosters {
+		s.flush(in.inPython...)
+	}
+	return s.self.Close()
+}

@@ -1,0 +1,51 @@
+package runtimeactor
+
+import (
+	"context"
+	"math/rand/v2"
+	"time"
+
+	"github.com/pyhost/pyhost/actors"
+	"github.com/pyhost/pyhost/engine"
+	"github.com/pyhost/pyhost/messages"
+)
+
+// Sample starts to sample the threads' stacks, until ctx or the runtime ends. wait
+// is to be called once, and returns after the last call of emit.
+func (c *Client) Sample(ctx context.Context, period time.Duration, emit func(engine.Sample)) (wait func() error, err error) {
+	if c.present.Err() != nil {
+		return nil, messages.ErrClosed
+	}
+	if c.Phase() < messages.CoreInitialized {
+		return nil, messages.ErrNotInitialized
+	}
+	sampler, err := engine.NewSampler(c.engine, period, emit)
+	if err != nil {
+		return nil, err
+	}
+	sampler.Look(0)
+	done := make(chan error, 1)
+	go func(start time.Time) {
+		c.keepLooking(ctx, sampler, start, period)
+		done <- sampler.Close()
+	}(time.Now())
+	return func() error { return <-done }, nil
+}
+
+func (c *Client) keepLooking(ctx context.Context, sampler engine.Sampler, last time.Time, period time.Duration) {
+	timer := time.NewTimer(period)
+	defer timer.Stop()
+	for due := last; ctx.Err() == nil; {
+		// Uneven steps cannot keep time with a program that has a rhythm.
+		if due = due.Add(period/2 + rand.N(period)); due.Before(last) {
+			due = last.Add(period)
+		}
+		timer.Reset(time.Until(due))
+		if _, _ = actors.Await(ctx, c.present, timer.C); c.present.Err() != nil {
+			return
+		}
+		now := time.Now()
+		sampler.Look(now.Sub(last))
+		last = now
+	}
+}
