@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [etcd]
+  build-tags: [etcd, browser]
 
 linters:
   default: standard

@@ -35,7 +35,7 @@ func (c *Client) Sample(ctx context.Context, period time.Duration, emit func(eng
 func (c *Client) keepLooking(ctx context.Context, sampler engine.Sampler, last time.Time, period time.Duration) {
 	timer := time.NewTimer(period)
 	defer timer.Stop()
-	for due := last; ctx.Err() == nil; {
+	for due, over := last, false; !over; {
 		// Uneven steps cannot keep time with a program that has a rhythm.
 		if due = due.Add(period/2 + rand.N(period)); due.Before(last) {
 			due = last.Add(period)
@@ -44,6 +44,7 @@ func (c *Client) keepLooking(ctx context.Context, sampler engine.Sampler, last t
 		if _, _ = actors.Await(ctx, c.present, timer.C); c.present.Err() != nil {
 			return
 		}
+		over = ctx.Err() != nil // and then this look is the last
 		now := time.Now()
 		sampler.Look(now.Sub(last))
 		last = now
