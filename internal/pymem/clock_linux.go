@@ -2,7 +2,6 @@ package pymem
 
 import (
 	"bytes"
-	"os"
 	"strconv"
 	"syscall"
 	"time"
@@ -18,7 +17,15 @@ func cpuClock(osThread uint64) (used time.Duration, known bool) {
 }
 
 // asleep reports whether a thread is known to wait for something other than a core.
+// Its calls are raw for the reason that Self's are.
 func asleep(osThread uint64) bool {
-	stat, err := os.ReadFile("/proc/self/task/" + strconv.FormatUint(osThread, 10) + "/stat")
-	return err == nil && !bytes.HasPrefix(stat[bytes.LastIndexByte(stat, ')')+1:], []byte(" R"))
+	path := []byte("/proc/self/task/" + strconv.FormatUint(osThread, 10) + "/stat\x00")
+	fd, _, failed := syscall.RawSyscall(syscall.SYS_OPENAT, 0, uintptr(unsafe.Pointer(&path[0])), syscall.O_RDONLY|syscall.O_CLOEXEC)
+	if failed != 0 {
+		return false
+	}
+	var stat [64]byte // the id, the name in brackets, the state, and then numbers
+	_, _, failed = syscall.RawSyscall(syscall.SYS_READ, fd, uintptr(unsafe.Pointer(&stat)), uintptr(len(stat)))
+	_, _, _ = syscall.RawSyscall(syscall.SYS_CLOSE, fd, 0, 0)
+	return failed == 0 && !bytes.HasPrefix(stat[bytes.LastIndexByte(stat[:], ')')+1:], []byte(" R"))
 }

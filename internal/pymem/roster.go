@@ -3,6 +3,7 @@ package pymem
 import "encoding/binary"
 
 // fact is a word of memory that a list was made from. The list stands while its facts do.
+// Each costs a cache miss at every look, so an idle interpreter has just two.
 type fact struct{ address, value uint64 }
 
 // roster is what a Sampler remembers of one interpreter.
@@ -59,8 +60,8 @@ func (s *Sampler) listInterpreters() {
 	if !s.retry(func() {
 		list = s.interpreters()
 		s.facts = append(s.facts[:0], s.fact(s.Address+s.at["runtime_state.interpreters_head"]))
-		for _, in := range list {
-			s.facts = append(s.facts, s.fact(in.address+s.at["interpreter_state.next"]), s.fact(in.address+s.at["interpreter_state.id"]))
+		if len(list) > 0 { // a new one comes first, and the end of one shows in its threads
+			s.facts = append(s.facts, s.fact(list[0].address+s.at["interpreter_state.id"]))
 		}
 	}) {
 		s.facts = nil
@@ -87,17 +88,22 @@ func (s *Sampler) listThreads(in *roster) {
 	var found []identity
 	in.stale = !s.retry(func() {
 		found, in.facts = nil, append(in.facts[:0], s.fact(in.address+s.at["interpreter_state.threads_head"]))
-		for _, t := range s.threads(in.interpreter) {
-			in.facts = append(in.facts, s.fact(t.address+s.at["thread_state.next"]), s.fact(t.address+s.at["thread_state.native_thread_id"]))
+		threads := s.threads(in.interpreter)
+		s.require(len(threads) > 0)
+		for i, t := range threads {
+			if i < len(threads)-1 { // nothing is ever added after the last
+				in.facts = append(in.facts, s.fact(t.address+s.at["thread_state.next"]))
+			}
 			if top := s.fact(t.address + s.at["thread_state.current_frame"]); top.value == 0 {
 				in.facts = append(in.facts, top)
 			} else {
+				in.facts = append(in.facts, s.fact(t.address+s.at["thread_state.native_thread_id"]))
 				found = append(found, identity{t.address, t.OSThread})
 			}
 		}
 	})
-	if in.stale {
-		in.facts = nil
+	if in.stale { // it is starting or ending
+		in.facts, s.facts = nil, nil
 	}
 	before := map[identity]*tracked{}
 	for _, t := range in.inPython {
