@@ -5,8 +5,8 @@ import (
 	"math/rand/v2"
 	"time"
 
-	"github.com/pyhost/pyhost/actors"
 	"github.com/pyhost/pyhost/engine"
+	"github.com/pyhost/pyhost/internal/alarm"
 	"github.com/pyhost/pyhost/messages"
 )
 
@@ -33,15 +33,16 @@ func (c *Client) Sample(ctx context.Context, period time.Duration, emit func(eng
 }
 
 func (c *Client) keepLooking(ctx context.Context, sampler engine.Sampler, last time.Time, period time.Duration) {
-	timer := time.NewTimer(period)
-	defer timer.Stop()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(c.present, cancel)()
+	sleep := alarm.New(ctx)
 	for due, over := last, false; !over; {
 		// Uneven steps cannot keep time with a program that has a rhythm.
 		if due = due.Add(period/2 + rand.N(period)); due.Before(last) {
 			due = last.Add(period)
 		}
-		timer.Reset(time.Until(due))
-		if _, _ = actors.Await(ctx, c.present, timer.C); c.present.Err() != nil {
+		if sleep(time.Until(due)); c.present.Err() != nil {
 			return
 		}
 		over = ctx.Err() != nil // and then this look is the last

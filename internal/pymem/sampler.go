@@ -88,12 +88,16 @@ func (s *Sampler) follow(in *roster, t *tracked, elapsed time.Duration) bool {
 	default:
 		t.owed = min(t.owed+clock-t.clock, max(maxOwed, elapsed))
 	}
+	flatOut := t.clock > 0 && clock-t.clock > elapsed*9/10
 	t.clock = clock
 	// Only a thread that is on a core has a clock that moves between two readings.
 	again, _ := cpuClock(t.osThread)
 	moved := s.readStack(in, t)
 	if onCore := again > clock; onCore || len(t.held.Frames) == 0 {
 		return onCore
+	}
+	if t.attached && flatOut { // so the sampler has taken its core, and need not ask
+		return true
 	}
 	// It may be waiting for a core. If it has no GIL and is somewhere new, it is likelier to be just waking.
 	return (t.attached || !moved) && !asleep(t.osThread)
