@@ -124,6 +124,19 @@ for name in "abcd":
 	}
 }
 
+func TestEachOfManyIdleInterpretersIsSeenToWake(t *testing.T) {
+	const size = 20
+	rt := newRuntime(t, pyhost.Config{})
+	pool, err := rt.NewPool(t.Context(), pyhost.PoolConfig{Size: size, Interpreter: pyhost.InterpreterConfig{Setup: "import _interpreters, time"}})
+	require.NoError(t, err)
+	got := record(t, rt, func() {
+		require.NoError(t, pool.Exec(t.Context(), "exec('def nap{0}(): time.sleep(0.5)\\nnap{0}()'.format(_interpreters.get_current()[0]))"))
+	})
+	for id := 1; id <= size; id++ {
+		assert.Contains(t, got, fmt.Sprint("nap", id))
+	}
+}
+
 func TestAStoppedChildHoldsUpNobody(t *testing.T) {
 	rt := newRuntime(t, pyhost.Config{})
 	stopped, child, sub := newInterpreter(t, rt, pyhost.Process), newInterpreter(t, rt, pyhost.Process), newInterpreter(t, rt, pyhost.Subinterpreter)

@@ -1,9 +1,17 @@
 package pymem
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+	"slices"
+	"time"
+)
+
+// Interpreters in which no Python has run for dozeAfter looks take turns, dozersPerLook
+// at a time. Touching them is what a look costs, since they are in no cache.
+const dozeAfter, dozersPerLook = 100, 16
 
 // fact is a word of memory that a list was made from. The list stands while its facts do.
-// Each costs a cache miss at every look, so an idle interpreter has just two.
+// Each costs a cache miss, so an idle interpreter has just two.
 type fact struct{ address, value uint64 }
 
 // roster is what a Sampler remembers of one interpreter.
@@ -11,6 +19,9 @@ type roster struct {
 	interpreter
 	facts []fact
 	stale bool
+	// awake counts down the looks until it dozes, and unseen is the time since its last turn.
+	awake  int
+	unseen time.Duration
 	// inPython are the threads that had a stack. Each of the others has a fact that says it has none.
 	inPython []*tracked
 	// codes stand until the interpreter frees a code object, which changes its generation.
@@ -20,8 +31,21 @@ type roster struct {
 
 func (r *reader) fact(address uint64) fact { return fact{address, r.word(address)} }
 
-// refresh checks every fact at once, and reads again only the lists that have changed.
-func (s *Sampler) refresh() {
+// choose picks the interpreters for this look.
+func (s *Sampler) choose(elapsed time.Duration) {
+	s.looks++
+	s.chosen = s.chosen[:0]
+	turns := len(s.rosters)/dozersPerLook + 1
+	for i, in := range s.rosters {
+		in.unseen += elapsed
+		if in.awake = max(in.awake-1, 0); in.awake > 0 || in.stale || (i+s.looks)%turns == 0 {
+			s.chosen = append(s.chosen, in)
+		}
+	}
+}
+
+// refresh checks their facts all at once, and reads again only the lists that have changed.
+func (s *Sampler) refresh(elapsed time.Duration) {
 	s.spans = s.spans[:0]
 	ask := func(facts []fact) {
 		for _, f := range facts {
@@ -29,7 +53,7 @@ func (s *Sampler) refresh() {
 		}
 	}
 	ask(s.facts)
-	for _, in := range s.rosters {
+	for _, in := range s.chosen {
 		ask(in.facts)
 	}
 	s.words = append(s.words[:0], make([]byte, len(s.spans)*wordSize)...)
@@ -42,20 +66,20 @@ func (s *Sampler) refresh() {
 		return same
 	}
 	listed := stand(s.facts)
-	for _, in := range s.rosters {
+	for _, in := range s.chosen {
 		in.stale = !stand(in.facts) || in.stale
 	}
 	if !listed {
-		s.listInterpreters()
+		s.listInterpreters(elapsed)
 	}
-	for _, in := range s.rosters {
+	for _, in := range s.chosen {
 		if in.stale {
 			s.listThreads(in)
 		}
 	}
 }
 
-func (s *Sampler) listInterpreters() {
+func (s *Sampler) listInterpreters(elapsed time.Duration) {
 	var list []interpreter
 	if !s.retry(func() {
 		list = s.interpreters()
@@ -75,13 +99,15 @@ func (s *Sampler) listInterpreters() {
 	for _, found := range list {
 		in := before[found]
 		if delete(before, found); in == nil {
-			in = &roster{interpreter: found, stale: true, codes: map[uint64]code{}}
+			in = &roster{interpreter: found, stale: true, unseen: elapsed, codes: map[uint64]code{}}
+			s.chosen = append(s.chosen, in)
 		}
 		s.rosters = append(s.rosters, in)
 	}
 	for _, in := range before {
 		s.flush(in.inPython...)
 	}
+	s.chosen = slices.DeleteFunc(s.chosen, func(in *roster) bool { return before[in.interpreter] == in })
 }
 
 func (s *Sampler) listThreads(in *roster) {

@@ -10,8 +10,8 @@ import (
 // maxOwed bounds the CPU time that waits to be charged, which may have been spent outside Python.
 const maxOwed = 100 * time.Millisecond
 
-// Sampler is the engine.Sampler of this process. An idle interpreter costs it a few
-// words of one copy, and a thread that has not run since the last look one system call.
+// Sampler is the engine.Sampler of this process. It keeps its lists from look to look,
+// and reads a stack only if its thread has run.
 type Sampler struct {
 	*reader
 	self Self
@@ -19,10 +19,12 @@ type Sampler struct {
 
 	facts   []fact
 	rosters []*roster
+	looks   int
 
 	// These are kept only for their memory.
 	spans   []span
 	words   []byte
+	chosen  []*roster
 	running []*tracked
 }
 
@@ -34,8 +36,8 @@ type tracked struct {
 	// held is its latest stack, which is emitted when that changes.
 	held     engine.Sample
 	attached bool
-	// owed is the part of its CPU clock that no stack has been charged with.
-	clock, owed time.Duration
+	// owed is the part of its CPU clock that no stack has been charged with, and charge this look's part of that.
+	clock, owed, charge time.Duration
 }
 
 // NewSampler returns a Sampler, which is to be closed.
@@ -49,25 +51,27 @@ func (rt Runtime) NewSampler(emit func(engine.Sample)) (*Sampler, error) {
 // CPU time is charged only to a stack that is seen running. Charging whichever comes
 // next would make a sleep pay for the work before it.
 func (s *Sampler) Look(elapsed time.Duration) {
-	s.refresh()
+	s.choose(elapsed)
+	s.refresh(elapsed)
 	s.running = s.running[:0]
-	for _, in := range s.rosters {
+	for _, in := range s.chosen {
 		for _, t := range in.inPython {
-			if s.follow(in, t, elapsed) {
+			if s.follow(in, t, in.unseen) {
+				t.charge = min(t.owed, in.unseen)
 				s.running = append(s.running, t)
 			}
-			if elapsed > 0 {
+			if in.unseen > 0 {
 				t.held.Count++
-				t.held.Wall += elapsed
+				t.held.Wall += in.unseen
 			}
 		}
+		in.unseen = 0
 	}
 	for _, t := range s.running {
-		charge := min(t.owed, elapsed)
-		t.owed -= charge
+		t.owed -= t.charge
 		// An OS thread that has gone on into another interpreter is charged there.
 		if t.attached || !slices.ContainsFunc(s.running, func(u *tracked) bool { return u.attached && u.osThread == t.osThread }) {
-			t.held.CPU += charge
+			t.held.CPU += t.charge
 		}
 	}
 }
@@ -106,7 +110,7 @@ func (s *Sampler) follow(in *roster, t *tracked, elapsed time.Duration) bool {
 // readStack reports whether the stack has changed.
 func (s *Sampler) readStack(in *roster, t *tracked) bool {
 	var frames []engine.Frame
-	s.codes = in.codes
+	s.codes, in.awake = in.codes, dozeAfter
 	partial := !s.retry(func() {
 		if now := s.word(in.address + s.at["interpreter_state.code_object_generation"]); now != in.generation {
 			in.generation = now
