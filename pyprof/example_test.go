@@ -3,6 +3,7 @@ package pyprof_test
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"log"
 
@@ -18,7 +19,6 @@ func ExampleStart() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	defer rt.Close(ctx)
 	in, err := rt.NewInterpreter(ctx, pyhost.InterpreterConfig{})
 	if err != nil {
 		log.Fatal(err)
@@ -35,6 +35,6 @@ func ExampleStart() {
 	}
 
 	parsed, unreadable := profile.Parse(file)
-	fmt.Println(err, unreadable, parsed.DefaultSampleType)
-	// Output: <nil> <nil> cpu
+	fmt.Println(errors.Join(err, unreadable, rt.Close(ctx)), parsed.DefaultSampleType)
+	// Output: <nil> cpu
 }
