@@ -16,7 +16,7 @@ import (
 )
 
 const waitsSetup = `
-import asyncio, concurrent.futures, queue, select, socket, threading, time
+import asyncio, concurrent.futures, os, queue, select, socket, subprocess, threading, time
 held, theirs, never = threading.Lock(), threading.RLock(), threading.Event()
 held.acquire()
 def keep():
@@ -35,6 +35,7 @@ func TestCancellationEndsCommonWaits(t *testing.T) {
 		"held.acquire()", "held.acquire(timeout=1000)", "with held: pass", "with theirs: pass", "never.wait()", "keeper.join()",
 		"queue.Queue().get()", "queue.SimpleQueue().get()", "concurrent.futures.Future().result(1000)", "threading.Semaphore(0).acquire()",
 		"near.recv(1)", "timed.settimeout(1000); timed.recv(1)", "near.makefile().readline()", "server.accept()", "select.select([near], [], [])", "asyncio.run(asyncio.sleep(1000))",
+		"subprocess.run(['sleep', '1000'])", "subprocess.check_output(['sleep', '1000'])", "subprocess.run(['sleep', '1000'], capture_output=True)",
 	} {
 		err := in.Exec(briefly(t), "cleaned = False\ntry:\n  "+wait+"\nfinally: cleaned = True")
 		require.ErrorIs(t, err, context.DeadlineExceeded, wait)
@@ -59,13 +60,15 @@ items, poller = queue.SimpleQueue(), select.epoll()
 poller.register(near, select.EPOLLIN)
 results = [outcome(wait, 0.06) for wait in [
     lambda: held.acquire(timeout=0.06), lambda: theirs.acquire(True, 0.06), lambda: keeper.join(0.06),
-    lambda: items.get(timeout=0.06), lambda: select.select([near], [], [], 0.06), lambda: poller.poll(0.06), lambda: timed.recv(1),
+    lambda: items.get(timeout=0.06), lambda: select.select([near], [], [], 0.06), lambda: poller.poll(0.06), lambda: timed.recv(1), lambda: select.poll().poll(60),
+    lambda: subprocess.check_output("sleep 0.06; echo late", shell=True), lambda: subprocess.call("sleep 0.06; exit 3", shell=True),
 ]] + [outcome(wait) for wait in [
     lambda: held.acquire(False), lambda: held.acquire(False, 1), lambda: held.acquire(timeout=None), lambda: held.acquire(timeout=-2),
     lambda: held.acquire(wait=1), lambda: held.acquire(timeout=1e30), lambda: items.get(False), lambda: items.get(timeout=-1),
     lambda: select.select(iter([near]), [], [], 0), lambda: select.select([1.5], [], []), lambda: poller.poll(maxevents=0),
     lambda: poller.poll(maxevents='1'), lambda: near.recv(0), lambda: near.recv(-1), lambda: near.recv(1, socket.MSG_DONTWAIT),
     lambda: server.recv(1), lambda: near.accept(), lambda: near.recv_into(b'x'), lambda: socket.socket().recv(1),
+    lambda: os.waitpid(1, 0), lambda: open(os.pipe()[1], "wb", 0).read(), lambda: open(os.pipe()[0], "rb", 0).readinto(bytearray()),
 ]] + [
     soon(held.release, held.acquire), soon(lambda: items.put(None), items.get), soon(never.set, keeper.join),
     soon(lambda: far.send(b'a'), lambda: near.recv(9)), soon(far.close, lambda: near.recv(9)),

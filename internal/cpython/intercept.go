@@ -18,7 +18,7 @@ import (
 // A rule stands in front of built-in functions of one module or class. An audit
 // hook would see many of the same calls, but any hook slows all Python down.
 type rule struct {
-	// owner is "module" or "module:Class", and names are separated by spaces.
+	// owner is "module", "module:Class" or "module:factory()", and names are separated by spaces.
 	owner, names string
 	filter       C.int
 	// arity, unless it is 0, leaves a call with another number of arguments for the original to refuse.
@@ -73,16 +73,31 @@ func intercept(name string, module *C.PyObject) {
 		}
 		owner := module
 		if isClass {
-			if owner = attribute(module, class); owner == nil {
+			if owner = classIn(module, class); owner == nil {
 				C.py_PyErr_Clear()
 				continue
 			}
-			decref(owner) // the module has it
 		}
 		intercepting.Lock()
 		C.pyhost_intercept(C.int(i), owner, cBool(isClass), cs.add(s.name), s.filter)
 		intercepting.Unlock()
 	}
+}
+
+// classIn returns a class that the module keeps alive.
+func classIn(module *C.PyObject, name string) *C.PyObject {
+	name, isFactory := strings.CutSuffix(name, "()")
+	class := attribute(module, name)
+	defer decref(class)
+	if !isFactory {
+		return class
+	}
+	instance := call(class, build())
+	if instance == nil {
+		return nil
+	}
+	defer decref(instance)
+	return (*C.PyObject)(unsafe.Pointer(C.py_Py_TYPE(instance)))
 }
 
 func cBool(b bool) C.int {

@@ -6,9 +6,6 @@ import "C"
 import (
 	"math"
 	"time"
-	"unsafe"
-
-	"golang.org/x/sys/unix"
 )
 
 // waitRules cut the standard library's common waits into slices, with the eval
@@ -20,6 +17,9 @@ var waitRules = []rule{
 	{owner: "_queue:SimpleQueue", names: "get", filter: C.PYHOST_WHEN_EMPTY, before: getItem},
 	{owner: "select", names: "select", filter: C.PYHOST_ON_GO_THREADS, before: selectLists},
 	{owner: "select:epoll", names: "poll", filter: C.PYHOST_ON_GO_THREADS, before: pollEvents},
+	{owner: "select:poll()", names: "poll", filter: C.PYHOST_ON_GO_THREADS, before: pollDescriptors},
+	{owner: "_io:FileIO", names: "readall readinto", filter: C.PYHOST_ON_GO_THREADS, before: awaitPipe},
+	{owner: "posix", names: "waitpid", arity: 2, filter: C.PYHOST_ON_GO_THREADS, before: awaitChild},
 	{owner: "_socket:socket", names: "recv recv_into recvfrom _accept", filter: C.PYHOST_ON_GO_THREADS, before: awaitSocket},
 }
 
@@ -132,6 +132,12 @@ func pollEvents(c *invocation) bool {
 	return ok && given && c.hasOnly("timeout", "maxevents") && c.inSlices(seconds, func(timeout float64) *C.PyObject { return build(timeout, most) }, c.isFalse)
 }
 
+func pollDescriptors(c *invocation) bool {
+	const perSecond = 1000
+	milliseconds, ok := c.timeout(0, "", true)
+	return ok && c.hasOnly("") && c.inSlices(milliseconds/perSecond, func(timeout float64) *C.PyObject { return build(timeout * perSecond) }, c.isFalse)
+}
+
 func selectLists(c *invocation) bool {
 	seconds, ok := c.timeout(3, "", false)
 	if !ok || c.count < 3 || c.count > 4 {
@@ -156,66 +162,4 @@ func selectLists(c *invocation) bool {
 		}
 		return !ready
 	})
-}
-
-// awaitSocket waits until a socket has something to read, and leaves the reading to the original.
-func awaitSocket(c *invocation) bool {
-	timeout, ok := take[*float64](attribute(c.self, "timeout"))
-	if !ok || (timeout != nil && *timeout <= slice.Seconds()) {
-		return false
-	}
-	fd := int(C.py_PyObject_AsFileDescriptor(c.self))
-	if C.py_PyErr_Clear(); fd < 0 || isReadable(fd, 0) || !c.wouldBlock(fd, timeout != nil) {
-		return false
-	}
-	t, start := waiter(), time.Now()
-	for ready := t == nil; !ready; {
-		wait := slice.Seconds()
-		if timeout != nil {
-			if wait = min(wait, *timeout-time.Since(start).Seconds()); wait <= 0 {
-				C.py_PyErr_SetRaisedException(instantiate(findException("TimeoutError"), "timed out"))
-				return c.answer(nil)
-			}
-		}
-		t.sleeping = true
-		withoutGIL(func() { ready = isReadable(fd, wait) })
-		if t.sleeping = false; t.interrupted() {
-			return c.answer(nil)
-		}
-	}
-	return false
-}
-
-func isReadable(fd int, seconds float64) bool {
-	n, _ := unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}, int(math.Ceil(seconds*1000)))
-	return n > 0
-}
-
-// wouldBlock is for a socket that is not readable.
-func (c *invocation) wouldBlock(fd int, hasTimeout bool) bool {
-	if flags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFL, 0); err != nil || (flags&unix.O_NONBLOCK != 0) != hasTimeout {
-		return false
-	}
-	accepts := c.name == "_accept"
-	limit, err := unix.GetsockoptTimeval(fd, unix.SOL_SOCKET, unix.SO_RCVTIMEO)
-	listens, _ := unix.GetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_ACCEPTCONN)
-	switch {
-	case err != nil || limit.Nano() != 0 || accepts != (listens != 0):
-		return false
-	case accepts:
-		return true
-	case c.argCount() != 1 || c.count != 1: // flags change what is waited for
-		return false
-	case c.name == "recv_into":
-		room := (*C.Py_buffer)(C.malloc(C.sizeof_Py_buffer)) // it points into itself, which cgo forbids in Go's memory
-		defer C.free(unsafe.Pointer(room))
-		if C.py_PyObject_GetBuffer(c.arg(0, ""), room, C.PYHOST_BUF_CONTIGUOUS_FORMAT) < 0 {
-			C.py_PyErr_Clear()
-			return false
-		}
-		defer C.py_PyBuffer_Release(room)
-		return room.readonly == 0 && room.len > 0
-	}
-	size, ok := c.integer(0, "")
-	return ok && size > 0
 }

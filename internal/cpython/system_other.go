@@ -8,3 +8,5 @@ import "C"
 func takeOverThreads() bool { return false }
 
 func keepCallbacksHome(*C.PyObject) {}
+
+func watchChild(int) (fd int, ok bool) { return 0, false }
