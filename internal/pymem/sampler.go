@@ -87,17 +87,21 @@ func (s *Sampler) follow(in *roster, t *tracked, elapsed time.Duration) bool {
 	case clock == t.clock: // so its stack is the same
 		in.stale = in.stale || len(t.held.Frames) == 0
 		return false
-	case t.clock == 0:
-		t.owed = min(clock, elapsed)
-	default:
-		t.owed = min(t.owed+clock-t.clock, max(maxOwed, elapsed))
 	}
-	flatOut := t.clock > 0 && clock-t.clock > elapsed*9/10
-	t.clock = clock
 	// Only a thread that is on a core has a clock that moves between two readings.
 	again, _ := cpuClock(t.osThread)
+	onCore, flatOut := again > clock, t.clock > 0 && clock-t.clock > elapsed*9/10
+	switch {
+	case t.clock > 0:
+		t.owed = min(t.owed+clock-t.clock, max(maxOwed, elapsed))
+	case onCore: // it also stands for the threads that come and go between two looks
+		t.owed = elapsed
+	default:
+		t.owed = min(clock, elapsed)
+	}
+	t.clock = clock
 	moved := s.readStack(in, t)
-	if onCore := again > clock; onCore || len(t.held.Frames) == 0 {
+	if onCore || len(t.held.Frames) == 0 {
 		return onCore
 	}
 	if t.attached && flatOut { // so the sampler has taken its core, and need not ask
