@@ -65,7 +65,11 @@ type Parallel interface {
 	Unlocked() bool
 	// StopOthers returns once no other thread runs. It is for an attached thread.
 	StopOthers() (resume func())
-	// Tidy does what has been left for the attached thread's next check.
+}
+
+// Tidier is a Thread that may have things left for its next check.
+type Tidier interface {
+	// Tidy does them, on the attached thread.
 	Tidy()
 }
 
@@ -138,7 +142,7 @@ type Breaker interface {
 	Poll()
 	// Postpone asks for another ring soon, because this is no place to raise.
 	Postpone()
-	// Tidy asks for Parallel.Tidy on a worker, once it is free. Any goroutine may call it.
+	// Tidy asks for Tidier.Tidy on a worker, once it is free. Any goroutine may call it.
 	Tidy()
 	// Lend runs a callback on the thread itself, in the middle of guest code.
 	Lend(fn Callback) error

@@ -32,7 +32,7 @@ func (c *Client) Sweep(due func() bool) {
 }
 
 func (in *interpreter) tidy() {
-	if !in.empty && in.unlocked() {
+	if !in.empty {
 		for _, w := range in.workers {
 			w.Tidy()
 		}

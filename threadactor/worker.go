@@ -93,8 +93,8 @@ func (w *worker) Receive(ctx actor.Context) {
 	case messages.Tidy:
 		w.Prepare()
 		w.tidying.Store(false)
-		if p, ok := w.home.Native.(engine.Parallel); ok {
-			p.Tidy()
+		if t, ok := w.native.(engine.Tidier); ok {
+			t.Tidy()
 		}
 	case messages.Rollcall:
 		w.release()

@@ -44,7 +44,7 @@ func (in *interpreter) Unlocked() bool {
 
 // Tidy runs signal handlers. Without a GIL it also frees the objects that other threads have dropped
 // last, since CPython leaves each to the thread that made it.
-func (*interpreter) Tidy() {
+func (*thread) Tidy() {
 	if C.py__Py_HandlePending(C.py_PyThreadState_Get()) < 0 {
 		C.py_PyErr_WriteUnraisable(nil)
 	}

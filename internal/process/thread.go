@@ -79,6 +79,15 @@ func (t *thread) RunExitHooks() error {
 	return engine.FlushFailure(t.c.id, codec.DecodeText(r.Data))
 }
 
+// Tidy is needed where objects are left to the thread that made them.
+func (t *thread) Tidy() {
+	if t.c.family.Config.Python.FreeThreaded {
+		r := engine.Request{Op: engine.Call, Text: "pyhost:_child.tidy"}
+		r.Data, _ = codec.AppendArgs(nil)
+		_ = t.Run(&r) // the next call would fail too
+	}
+}
+
 func (t *thread) End() error { return t.c.end() }
 
 func (t *thread) Run(r *engine.Request) error {
