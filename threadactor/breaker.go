@@ -116,20 +116,16 @@ func (t *Thread) cancelled(ctx context.Context) error {
 }
 
 // runRequest runs r in the engine, with the GIL held.
-func (t *Thread) runRequest(ctx context.Context, r *engine.Request) error {
+func (t *Thread) runRequest(ctx context.Context, r *engine.Request) (err error) {
 	t.breaker.running = ctx
-	defer func() {
-		if t.breaker.running != nil { // by runtime.Goexit
-			_ = t.endRequest(nil)
+	defer func() { // also for runtime.Goexit
+		if co, ok := err.(engine.Coroutine); ok { //nolint:errorlint // it is never wrapped
+			err = t.suspend(co)
+		} else {
+			err = t.endRequest(err)
 		}
 	}()
-	err := t.native.Run(r)
-	if err != nil {
-		if co, ok := err.(engine.Coroutine); ok { //nolint:errorlint // it is never wrapped
-			return t.suspend(co)
-		}
-	}
-	return t.endRequest(err)
+	return t.native.Run(r)
 }
 
 // endRequest leaves nothing of a cancellation for the next request.

@@ -1,7 +1,7 @@
 package cpython
 
 /*
-#cgo CFLAGS: -fvisibility=hidden
+#cgo CFLAGS: -fvisibility=hidden -ftls-model=initial-exec
 #cgo linux LDFLAGS: -ldl
 #cgo nocallback pyhost_os_thread
 #include "glue.h"

@@ -23,7 +23,12 @@ func (t *thread) Run(r *engine.Request) (err error) {
 	}
 	outer := t.running // a pending call runs inside another request
 	t.running = true
-	defer t.endRun(outer, r.Op, &err)
+	defer func() { // also for runtime.Goexit
+		t.running, t.postponed = outer, 0
+		if t.cancelled || t.epilogue != nil || t.in.engine.signals.watch.Load() != unneeded {
+			err = t.endRun(r.Op, err)
+		}
+	}()
 	for _, id := range t.in.Take() {
 		C.pyhost_drop_handle(t.in.values, C.uint64_t(id))
 	}
@@ -33,16 +38,16 @@ func (t *thread) Run(r *engine.Request) (err error) {
 	return t.run(r)
 }
 
-func (t *thread) endRun(outer bool, op engine.Op, err *error) {
-	t.running, t.postponed = outer, 0
+func (t *thread) endRun(op engine.Op, err error) error {
 	t.withdrawCancellation()
 	if s := &t.in.engine.signals; s.watch.Load() != unneeded {
 		s.afterRequest(op == engine.Call)
 	}
 	if epilogue := t.epilogue; epilogue != nil {
 		t.epilogue = nil
-		*err = epilogue(*err)
+		return epilogue(err)
 	}
+	return err
 }
 
 // runBeforeEpilogue runs a request inside the one that the epilogue is for.

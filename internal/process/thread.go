@@ -81,7 +81,10 @@ func (t *thread) RunExitHooks() error {
 
 // Tidy is needed where objects are left to the thread that made them.
 func (t *thread) Tidy() {
-	if t.c.family.Config.Python.FreeThreaded {
+	t.c.family.mu.Lock()
+	freeThreaded := t.c.family.Config.Python.FreeThreaded
+	t.c.family.mu.Unlock()
+	if freeThreaded {
 		r := engine.Request{Op: engine.Call, Text: "pyhost:_child.tidy"}
 		r.Data, _ = codec.AppendArgs(nil)
 		_ = t.Run(&r) // the next call would fail too
