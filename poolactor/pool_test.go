@@ -472,6 +472,7 @@ func TestALostMemberIsLogged(t *testing.T) {
 func TestAStartThatIsStuckCountsAsAbandoned(t *testing.T) {
 	inBubble(t, poolactor.Config{Size: 1, MaxRestarts: 8}, func(r *rig) {
 		free, start := make(chan struct{}), r.recipe.Start
+		defer synctest.Wait() // or Close could still find them stuck
 		defer close(free)
 		r.recipe.Start = func(ctx context.Context) (any, error) {
 			started, err := start(ctx)
