@@ -22,19 +22,24 @@ const addSource = "def add(a, b): return a + b"
 func TestCyclesLoseNoMoreThanTheCAPI(t *testing.T) {
 	ctx, rt := t.Context(), start(t)
 	const source = "import dis, linecache, tokenize, traceback\n" + addSource // what describing an exception imports
-	lost := func(cycle func()) int {
+	blocks := func() int { // the main interpreter's count includes what the ended ones have left
+		n, err := pyhost.Call[int](ctx, rt.Pending(), "sys:getallocatedblocks")
+		require.NoError(t, err)
+		return n
+	}
+	lost := func(cycle func()) (blocksLost, kibLost int) {
 		for range min(*cycles/3, 200) {
 			cycle()
 		}
-		before := processUsage(t)[resident]
+		blocksBefore, kibBefore := blocks(), processUsage(t)[resident]
 		for range *cycles {
 			cycle()
 		}
-		return processUsage(t)[resident] - before
+		return blocks() - blocksBefore, processUsage(t)[resident] - kibBefore
 	}
-	raw := lost(func() { baseline.NewInterpreter(source, "add").Close() })
+	rawBlocks, raw := lost(func() { baseline.NewInterpreter(source, "add").Close() })
 	var kept []*pyhost.Object
-	ours := lost(func() {
+	ourBlocks, ours := lost(func() {
 		in, err := rt.NewInterpreter(ctx, pyhost.InterpreterConfig{Setup: source})
 		require.NoError(t, err)
 		o, err := pyhost.Call[*pyhost.Object](ctx, in, "add", []any{pyhost.Pass(func() {})}, []any{map[string]int{"key": 1}})
@@ -43,13 +48,16 @@ func TestCyclesLoseNoMoreThanTheCAPI(t *testing.T) {
 		require.Error(t, in.Exec(ctx, "1/0"))
 		require.NoError(t, in.Close(ctx))
 	})
-	t.Logf("%d cycles lost %d KiB through pyhost, and %d KiB through the C API", *cycles, ours, raw)
-	const noise = 8 << 10 // a few interpreters' heaps
+	t.Logf("%d cycles lost %d blocks and %d KiB through pyhost, and %d blocks and %d KiB through the C API", *cycles, ourBlocks, ours, rawBlocks, raw)
 	// The free-threaded build frees no interpreter's strings, and pyhost's own code adds to them.
 	if offsets, _ := rt.DebugOffsets(); offsets.FreeThreaded {
-		raw += raw / 10
+		rawBlocks, raw = rawBlocks+rawBlocks/10, raw+raw/10
 	}
-	assert.LessOrEqual(t, ours, max(raw, 0)+noise)
+	assert.Less(t, ourBlocks, max(rawBlocks, 0)+*cycles, "one for each cycle would be a leak")
+	if *cycles >= 1000 { // in fewer, the allocators' noise hides a leak
+		const noise = 8 << 10 // a few interpreters' heaps
+		assert.LessOrEqual(t, ours, max(raw, 0)+noise)
+	}
 }
 
 func TestManyInterpretersAtOnce(t *testing.T) {

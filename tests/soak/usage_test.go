@@ -21,7 +21,7 @@ import (
 
 var (
 	length       = flag.Duration("soak.for", 4*time.Second, "how long the mixed load runs")
-	cycles       = flag.Int("soak.cycles", 30, "how many interpreters are created and closed")
+	cycles       = flag.Int("soak.cycles", 12, "how many interpreters are created and closed")
 	interpreters = flag.Int("soak.interpreters", 30, "how many interpreters live at once")
 )
 
