@@ -4,6 +4,7 @@ package actors
 
 import (
 	"log/slog"
+	"slices"
 	"sync"
 
 	"github.com/asynkron/protoactor-go/actor"
@@ -21,7 +22,17 @@ type System struct {
 func NewSystem(log *slog.Logger) *System {
 	// The library's own log is start-up chatter and payload dumps.
 	quiet := actor.WithLoggerFactory(func(*actor.ActorSystem) *slog.Logger { return slog.New(slog.DiscardHandler) })
-	return &System{inner: actor.NewActorSystem(quiet), log: log}
+	inner := actor.NewActorSystem(quiet)
+	// Each of the registry's 32,768 maps keeps memory once it is used, so it would grow as actors come and go.
+	buckets := inner.ProcessRegistry.LocalPIDs
+	only := buckets.LocalPIDs[0]
+	for _, name := range []string{"deadletter", "eventstream"} {
+		if process, ok := buckets.GetBucket(name).Get(name); ok {
+			only.Set(name, process)
+		}
+	}
+	buckets.LocalPIDs = slices.Clone(buckets.LocalPIDs[:1])
+	return &System{inner: inner, log: log}
 }
 
 // Ref is an actor's address. It goes straight to the mailbox, because the

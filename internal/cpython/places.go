@@ -4,6 +4,7 @@ package cpython
 import "C"
 
 import (
+	"path"
 	"strings"
 	"unsafe"
 )
@@ -14,7 +15,7 @@ type place int
 const (
 	ordinary place = iota
 	// delicate is where a lock has been taken and nothing protects it yet, or is
-	// about to be released. Ctrl-C can leak a lock there too, but then the program ends.
+	// about to be released, or where an event loop would lose a task. Ctrl-C can leak a lock there too, but then the program ends.
 	delicate
 	// forbidden is where a wait must not end either: in importlib's core, whose locks all
 	// later imports need, and where a Condition takes its lock back.
@@ -63,7 +64,7 @@ func placeOf(state *C.PyThreadState) place {
 	switch file, function := attributeText(code, "co_filename"), attributeText(code, "co_name"); {
 	case file == "<frozen importlib._bootstrap>", function == "_acquire_restore":
 		return forbidden
-	case strings.HasSuffix(file, "/threading.py"), function == "__enter__", function == "__exit__":
+	case strings.HasSuffix(file, "/threading.py"), strings.HasSuffix(path.Dir(file), "/asyncio"), function == "__enter__", function == "__exit__":
 		return delicate
 	case takesLock(code, int(C.py_PyFrame_GetLasti(frame))):
 		return delicate

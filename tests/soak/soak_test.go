@@ -28,9 +28,6 @@ const (
 	warmUp = time.Minute
 )
 
-// bounded is what protoactor's registry may still take: a map for each of its 32,768 shards, on first use.
-var bounded = usage{"Go heap objects": 32768, resident: 10 << 10}
-
 func pick[V any](r *rand.Rand, from map[string]V) (string, V) {
 	name := slices.Sorted(maps.Keys(from))[r.IntN(len(from))]
 	return name, from[name]
@@ -128,7 +125,7 @@ func TestMixedLoadLeavesEverythingFlat(t *testing.T) {
 		// A leak lifts even the lowest of the last rounds above the highest of the early ones.
 		early, late := slices.Max(history[name][1:4]), slices.Min(history[name][rounds-3:])
 		if *length >= warmUp {
-			assert.LessOrEqual(t, late, early+early/20+2+bounded[name], name)
+			assert.LessOrEqual(t, late, early+early/20+2, name)
 		}
 	}
 }
