@@ -92,10 +92,10 @@ func TestLibraryLayouts(t *testing.T) {
 	multiarch := evaluate(t, base, "getattr(sys.implementation, '_multiarch', '')")
 
 	for _, c := range []struct{ prefix, library string }{
-		{"conda", "lib/"+stem+".so.1.0"},
-		{"unversioned", "lib/"+stem+".so"},
+		{"conda", "lib/" + stem + ".so.1.0"},
+		{"unversioned", "lib/" + stem + ".so"},
 		{"debian", filepath.Join("lib", multiarch, stem+".so.1.0")},
-		{"macos", "lib/"+stem+".dylib"},
+		{"macos", "lib/" + stem + ".dylib"},
 		{"Python.framework/Versions/3.14", "Python"},
 	} {
 		t.Run(c.prefix, func(t *testing.T) {

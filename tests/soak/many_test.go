@@ -22,7 +22,7 @@ const addSource = "def add(a, b): return a + b"
 func TestCyclesLoseNoMoreThanTheCAPI(t *testing.T) {
 	ctx, rt := t.Context(), start(t)
 	const source = "import dis, linecache, tokenize, traceback\n" + addSource // what describing an exception imports
-	blocks := func() int { // the main interpreter's count includes what the ended ones have left
+	blocks := func() int {                                                    // the main interpreter's count includes what the ended ones have left
 		n, err := pyhost.Call[int](ctx, rt.Pending(), "sys:getallocatedblocks")
 		require.NoError(t, err)
 		return n

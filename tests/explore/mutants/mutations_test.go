@@ -20,7 +20,7 @@ var mutations = []mutation{
 	{"calls/a running call did not run", "actors/slot.go", "messages.MayHaveRun(", "messages.NotRun("},
 	{"calls/a wait ignores its context", "actors/slot.go", "case <-ctx.Done():", ""},
 
-	{"breaker/no ring for a cancelled call", "threadactor/call.go", "\t\t\tt.requestRing()\n", ""},
+	{"breaker/no ring for a cancelled call", "threadactor/call.go", "\t\t\tt.home.Actor.Send(messages.Left{Worker: t, Over: c.reply.Over})\n", ""},
 	{"breaker/a ring is a verdict", "threadactor/breaker.go", "t.cancelled(b.running) != nil && !time.Now()", "!time.Now()"},
 	{"breaker/an Interrupt outlives its sender", "threadactor/breaker.go", "req.Taken.CompareAndSwap(false, true)", "req != nil"},
 	{"breaker/rung while ending", "interpactor/lifecycle.go", " || (in.stage == messages.Finished && in.stepping)", ""},
