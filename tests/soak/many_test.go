@@ -18,12 +18,12 @@ var background = context.Background()
 
 const addSource = "def add(a, b): return a + b"
 
-// Each of pyhost's cycles leaves handles, a name, a Go function and an exception behind for Close to drop.
+// pyhost's cycles leave handles, names, Go functions and exceptions behind for Close to drop.
 func TestCyclesLoseNoMoreThanTheCAPI(t *testing.T) {
 	ctx, rt := t.Context(), start(t)
-	const source = "import dis, linecache, tokenize, traceback\n" + addSource // what describing an exception imports
-	blocks := func() int {                                                    // the main interpreter's count includes what the ended ones have left
-		n, err := pyhost.Call[int](ctx, rt.Pending(), "sys:getallocatedblocks")
+	// The main interpreter's count includes what the ended ones have left. malloc_trim keeps freed memory out of the resident size.
+	blocks := func() int {
+		n, err := pyhost.Eval[int](ctx, rt.Pending(), "__import__('ctypes').pythonapi.malloc_trim(0) * 0 + __import__('sys').getallocatedblocks()")
 		require.NoError(t, err)
 		return n
 	}
@@ -37,26 +37,24 @@ func TestCyclesLoseNoMoreThanTheCAPI(t *testing.T) {
 		}
 		return blocks() - blocksBefore, processUsage(t)[resident] - kibBefore
 	}
-	rawBlocks, raw := lost(func() { baseline.NewInterpreter(source, "add").Close() })
+	rawBlocks, raw := lost(func() { baseline.NewInterpreter(addSource, "add").Close() })
 	var kept []*pyhost.Object
 	ourBlocks, ours := lost(func() {
-		in, err := rt.NewInterpreter(ctx, pyhost.InterpreterConfig{Setup: source})
+		in, err := rt.NewInterpreter(ctx, pyhost.InterpreterConfig{Setup: addSource})
 		require.NoError(t, err)
 		o, err := pyhost.Call[*pyhost.Object](ctx, in, "add", []any{pyhost.Pass(func() {})}, []any{map[string]int{"key": 1}})
 		require.NoError(t, err)
 		kept = append(kept[max(len(kept)-10, 0):], o)
-		require.Error(t, in.Exec(ctx, "1/0"))
+		if in.ID()%10 == 0 { // describing it takes longer than all the rest
+			require.Error(t, in.Exec(ctx, "1/0"))
+		}
 		require.NoError(t, in.Close(ctx))
 	})
 	t.Logf("%d cycles lost %d blocks and %d KiB through pyhost, and %d blocks and %d KiB through the C API", *cycles, ourBlocks, ours, rawBlocks, raw)
-	// The free-threaded build frees no interpreter's strings, and pyhost's own code adds to them.
-	if offsets, _ := rt.DebugOffsets(); offsets.FreeThreaded {
-		rawBlocks, raw = rawBlocks+rawBlocks/10, raw+raw/10
-	}
-	assert.Less(t, ourBlocks, max(rawBlocks, 0)+*cycles, "one for each cycle would be a leak")
+	const strayBlocks, strayKiB = 100, 3 << 10 // the measuring's own, and the Go heap's swings
+	assert.LessOrEqual(t, ourBlocks, max(rawBlocks, 0)+strayBlocks)
 	if *cycles >= 1000 { // in fewer, the allocators' noise hides a leak
-		const noise = 8 << 10 // a few interpreters' heaps
-		assert.LessOrEqual(t, ours, max(raw, 0)+noise)
+		assert.LessOrEqual(t, ours, max(raw, 0)+strayKiB)
 	}
 }
 
