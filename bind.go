@@ -132,7 +132,7 @@ func (b *binding) call(in []reflect.Value) []reflect.Value {
 	return out
 }
 
-func (b *binding) run(ctx context.Context, args []reflect.Value, result reflect.Value) error {
+func (b *binding) run(ctx context.Context, args []reflect.Value, result reflect.Value) (err error) {
 	defer runtime.KeepAlive(b.callee)
 	target := b.target
 	if b.callee != nil {
@@ -143,17 +143,19 @@ func (b *binding) run(ctx context.Context, args []reflect.Value, result reflect.
 		return err
 	}
 	var cargo *codec.Cargo
-	if b.callee != nil {
+	if c.Text = b.function; b.callee != nil {
 		c.Op = engine.Build
 		c.Data, cargo, err = codec.AppendInvocation(c.Data, b.callee.handle.ID, args)
 	} else {
-		c.Op, c.Text = engine.Call, b.function
+		c.Op = engine.Call
 		c.Data, cargo, err = codec.AppendReflected(c.Data, args)
 	}
 	if err != nil {
-		return messages.NotRun(err)
+		return refuse(ctx, c, messages.NotRun(err))
 	}
 	cargo = cargo.WithShape(b.shape)
+	ctx, o := observe(ctx, c)
+	defer func() { o.end(err) }()
 	if err := submit(ctx, target, c, cargo); err != nil {
 		return err
 	}

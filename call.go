@@ -31,7 +31,7 @@ type Target interface {
 // caller may reuse them whatever the outcome; a [Loan] is the exception. If ctx
 // ends, the call is cancelled and no other.
 func Call[T any](ctx context.Context, target Target, function string, args ...any) (T, error) {
-	c, cargo, err := prepareCall(target, function, args...)
+	c, cargo, err := prepareCall(ctx, target, function, args...)
 	if err != nil {
 		var zero T
 		return zero, err
@@ -39,14 +39,14 @@ func Call[T any](ctx context.Context, target Target, function string, args ...an
 	return result[T](ctx, target, c, cargo)
 }
 
-func prepareCall(target Target, function string, args ...any) (c *threadactor.Call, cargo *codec.Cargo, err error) {
+func prepareCall(ctx context.Context, target Target, function string, args ...any) (c *threadactor.Call, cargo *codec.Cargo, err error) {
 	if c, err = target.newCall(); err != nil {
 		return nil, nil, err
 	}
-	if c.Data, cargo, err = codec.AppendCall(c.Data, args...); err != nil {
-		return nil, nil, messages.NotRun(err)
-	}
 	c.Op, c.Text = engine.Call, function
+	if c.Data, cargo, err = codec.AppendCall(c.Data, args...); err != nil {
+		return nil, nil, refuse(ctx, c, messages.NotRun(err))
+	}
 	return c, cargo, nil
 }
 
@@ -73,34 +73,34 @@ func evaluate[T any](ctx context.Context, target Target, op engine.Op, source st
 
 // build has Python work out a value, which may be made of the codec's directives.
 func build[T any](ctx context.Context, target Target, expression any) (zero T, err error) {
-	c, cargo, err := prepareBuild(target, expression)
+	c, cargo, err := prepareBuild(ctx, target, expression)
 	if err != nil {
 		return zero, err
 	}
 	return result[T](ctx, target, c, cargo)
 }
 
-func prepareBuild(target Target, expression any) (c *threadactor.Call, cargo *codec.Cargo, err error) {
+func prepareBuild(ctx context.Context, target Target, expression any) (c *threadactor.Call, cargo *codec.Cargo, err error) {
 	if c, err = target.newCall(); err != nil {
 		return nil, nil, err
 	}
+	c.Op, c.Text = engine.Build, methodOf(expression)
 	if c.Data, cargo, err = codec.AppendValue(c.Data, reflect.ValueOf(expression), ""); err != nil {
-		return nil, nil, messages.NotRun(err)
+		return nil, nil, refuse(ctx, c, messages.NotRun(err))
 	}
-	c.Op = engine.Build
 	return c, cargo, nil
 }
 
-func result[T any](ctx context.Context, target Target, c *threadactor.Call, cargo *codec.Cargo) (T, error) {
+func result[T any](ctx context.Context, target Target, c *threadactor.Call, cargo *codec.Cargo) (value T, err error) {
 	if !codec.Scalar[T]() {
 		cargo = cargo.WithShape(codec.Shape(reflect.TypeFor[T]()))
 	}
-	if err := submit(ctx, target, c, cargo); err != nil {
-		var zero T
-		return zero, err
+	ctx, o := observe(ctx, c)
+	if err = submit(ctx, target, c, cargo); err == nil {
+		value, err = codec.TakeResult[T](&c.Data, cargo)
+		target.freeCall(c)
 	}
-	value, err := codec.TakeResult[T](&c.Data, cargo)
-	target.freeCall(c)
+	o.end(err)
 	return value, err
 }
 
@@ -131,9 +131,10 @@ func Do(ctx context.Context, target Target, fn func(th *Thread) error) error {
 		return err
 	}
 	c.Func = func(entry any) error { return fn(&Thread{entry.(*threadactor.Entry)}) }
-	if err := target.run(ctx, c); err != nil {
-		return err
+	ctx, o := observe(ctx, c)
+	if err = target.run(ctx, c); err == nil {
+		target.freeCall(c)
 	}
-	target.freeCall(c)
-	return nil
+	o.end(err)
+	return err
 }

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"log/slog"
 
+	"github.com/pyhost/pyhost/internal/telemetry"
 	"github.com/pyhost/pyhost/interpactor"
 	"github.com/pyhost/pyhost/messages"
 	"github.com/pyhost/pyhost/threadactor"
@@ -33,6 +34,9 @@ const maxThreads = 1024
 // InterpreterConfig configures an [Interpreter]. It is a plain value, and its
 // zero value works.
 type InterpreterConfig struct {
+	// Name labels its metrics and spans. The default is the lowest number that no
+	// other has, in its pool or outside any. The main interpreter is always "main".
+	Name string
 	// Setup is executed in __main__ before the interpreter is returned.
 	Setup string
 	// Modules can be imported, by Setup too.
@@ -77,7 +81,7 @@ type Interpreter struct {
 
 // NewInterpreter returns an interpreter that has run cfg.Setup.
 func (rt *Runtime) NewInterpreter(ctx context.Context, cfg InterpreterConfig) (*Interpreter, error) {
-	in, err := rt.startInterpreter(ctx, cfg)
+	in, err := rt.startInterpreter(ctx, cfg, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -85,7 +89,7 @@ func (rt *Runtime) NewInterpreter(ctx context.Context, cfg InterpreterConfig) (*
 }
 
 // startInterpreter returns the interpreter with its error if that may still be closing.
-func (rt *Runtime) startInterpreter(ctx context.Context, cfg InterpreterConfig) (*Interpreter, error) {
+func (rt *Runtime) startInterpreter(ctx context.Context, cfg InterpreterConfig, pool *telemetry.Meter) (*Interpreter, error) {
 	if cfg.Threads < 0 || cfg.Threads > maxThreads {
 		return nil, fmt.Errorf("pyhost: InterpreterConfig.Threads is %d; want 0 to %d", cfg.Threads, maxThreads)
 	}
@@ -115,6 +119,9 @@ func (rt *Runtime) startInterpreter(ctx context.Context, cfg InterpreterConfig) 
 	}
 	// Only now, so that Setup runs on the first thread.
 	client.Send(messages.Resize{Threads: max(cfg.Threads, 1)})
+	if cfg.Placement != Main {
+		client.Report(rt.meters.Interpreter(pool, cfg.Name))
+	}
 	rt.client.Publish(client, in)
 	return in, nil
 }

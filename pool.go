@@ -23,6 +23,8 @@ const maxPoolSize = 4096
 
 // PoolConfig configures a [Pool]. It is a plain value, and its zero value works.
 type PoolConfig struct {
+	// Name labels its metrics and spans. The default is the lowest number that no other pool has.
+	Name string
 	// Size is how many interpreters serve calls. The default is GOMAXPROCS.
 	Size int
 	// Interpreter configures each of them. Its Placement cannot be Main.
@@ -92,6 +94,7 @@ func (rt *Runtime) NewPool(ctx context.Context, cfg PoolConfig) (*Pool, error) {
 	if err != nil {
 		return nil, err
 	}
+	client.Report(rt.meters.Pool(cfg.Name))
 	p := &Pool{routed{client: client}, rt}
 	if err := p.Reload(ctx, cfg.Interpreter); err != nil {
 		client.StartClose() // even if this goroutine may not wait for it
@@ -118,7 +121,7 @@ func (p *Pool) Reload(ctx context.Context, cfg InterpreterConfig) error {
 		KillAfter: killAfter,
 		Threads:   max(cfg.Threads, 1),
 		Start: func(ctx context.Context) (any, error) {
-			in, err := p.rt.startInterpreter(ctx, cfg)
+			in, err := p.rt.startInterpreter(ctx, cfg, p.client.Meter.Load())
 			if in == nil {
 				return nil, err
 			}

@@ -53,7 +53,7 @@ func Map[Out, In any](ctx context.Context, pool *Pool, function string, inputs i
 		// The input is encoded before the next is read, which may reuse its memory.
 		start := func(input In) chan answer {
 			done := make(chan answer, 1)
-			c, cargo, err := prepareCall(target, function, input)
+			c, cargo, err := prepareCall(ctx, target, function, input)
 			if err != nil {
 				done <- answer{err: err}
 				return done

@@ -116,7 +116,9 @@ func (u undecoded) Run(ctx context.Context, r engine.Request) ([]byte, error) {
 		return nil, err
 	}
 	c.Request = r
-	if err := u.Target.run(ctx, c); err != nil {
+	ctx, o := observe(ctx, c)
+	err = u.Target.run(ctx, c)
+	if o.end(err); err != nil {
 		return nil, err
 	}
 	return u.take(c), nil
@@ -156,7 +158,7 @@ type cursor struct {
 }
 
 func (k cursor) Step(ctx context.Context) ([]byte, error) {
-	c, cargo, err := prepareBuild(k.home, methodCall(k.stream, "step"))
+	c, cargo, err := prepareBuild(ctx, k.home, methodCall(k.stream, "step"))
 	if err == nil {
 		err = submit(ctx, k.home, c, cargo)
 	}

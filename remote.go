@@ -68,7 +68,7 @@ func begun(err error) error {
 }
 
 func openRemotely(ctx context.Context, runner bridge.Runner, function string, args []any, shape []byte) (cursor bridge.Cursor, err error) {
-	c, cargo, err := prepareCall(remote{runner}, function, args...)
+	c, cargo, err := prepareCall(ctx, remote{runner}, function, args...)
 	if err != nil {
 		return nil, err
 	}

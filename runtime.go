@@ -10,12 +10,17 @@ import (
 	"sync/atomic"
 	"time"
 
+	"go.opentelemetry.io/otel/metric"
+	"go.opentelemetry.io/otel/trace"
+
 	"github.com/pyhost/pyhost/engine"
 	"github.com/pyhost/pyhost/internal/bytecode"
 	"github.com/pyhost/pyhost/internal/cpython"
 	"github.com/pyhost/pyhost/internal/process"
 	"github.com/pyhost/pyhost/internal/pyfind"
+	"github.com/pyhost/pyhost/internal/telemetry"
 	"github.com/pyhost/pyhost/internal/wire"
+	"github.com/pyhost/pyhost/interpactor"
 	"github.com/pyhost/pyhost/messages"
 	"github.com/pyhost/pyhost/preconfig"
 	"github.com/pyhost/pyhost/runtimeactor"
@@ -65,6 +70,10 @@ type Config struct {
 	// Logger receives internal failures and, unless they have a handler, the
 	// errors of pending calls. The default is [slog.Default].
 	Logger *slog.Logger
+	// MeterProvider, if set, receives metrics for each interpreter and pool.
+	MeterProvider metric.MeterProvider
+	// TracerProvider, if set, makes each call a span under that of its context.
+	TracerProvider trace.TracerProvider
 }
 
 // Runtime owns the main interpreter, its main thread and all other
@@ -73,6 +82,7 @@ type Runtime struct {
 	client *runtimeactor.Client
 	family *process.Family
 	bare   *BareConfig // nil under CPython
+	meters *telemetry.Registry
 
 	preconfig        preconfig.Result
 	pendingConfig    PendingConfig
@@ -131,7 +141,7 @@ func New(ctx context.Context, cfg Config) (*Runtime, error) {
 		if err == nil {
 			family.Engine, err = cpython.New(cpython.Config{
 				Python: family.Config.Python, Flags: family.Config.Flags, Preconfig: rt.preconfig.Config, SwitchInterval: interval,
-				Dedicated: cfg.Dedicated,
+				Dedicated: cfg.Dedicated, CountMemory: cfg.MeterProvider != nil,
 			})
 		}
 	case Bare:
@@ -139,10 +149,14 @@ func New(ctx context.Context, cfg Config) (*Runtime, error) {
 	default:
 		err = fmt.Errorf("pyhost: Config.Engine is %d, which is no engine", cfg.Engine)
 	}
+	if err == nil {
+		rt.meters, err = telemetry.New(cfg.MeterProvider, cfg.TracerProvider)
+	}
 	if err != nil {
 		return nil, err
 	}
 	rt.client = runtimeactor.Spawn(family, interval, log)
+	rt.client.Main.Report(rt.meters.Interpreter(nil, "main"))
 	rt.family, family.System = family, rt.client.System
 	if err := rt.openQueues(ctx); err != nil {
 		_ = rt.Close(ctx) // nothing has started
@@ -221,6 +235,9 @@ func (rt *Runtime) Ensure(ctx context.Context) (*Thread, error) {
 // [Interpreter.Close] does, and may be called again.
 func (rt *Runtime) Close(ctx context.Context) error {
 	err := rt.client.Close(ctx)
+	if !errors.Is(err, interpactor.ErrCloseFromInside) {
+		rt.meters.Close()
+	}
 	if rt.bare == nil && ctx.Err() != nil && errors.Is(err, ctx.Err()) {
 		abandoned.Store(rt)
 	}

@@ -63,8 +63,16 @@ type Freezer interface {
 type Parallel interface {
 	// Unlocked reports whether they do at present. Any goroutine may call it.
 	Unlocked() bool
+	// OwnsObjects reports whether each frees what it has made. Any goroutine may call it.
+	OwnsObjects() bool
 	// StopOthers returns once no other thread runs. It is for an attached thread.
 	StopOthers() (resume func())
+}
+
+// Weigher is an Interpreter that may know its memory.
+type Weigher interface {
+	// Memory is in bytes, or negative if it is not known. Any goroutine may call it, also after End.
+	Memory() int64
 }
 
 // Tidier is a Thread that may have things left for its next check.

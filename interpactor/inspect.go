@@ -4,6 +4,8 @@ import (
 	"context"
 
 	"github.com/pyhost/pyhost/actors"
+	"github.com/pyhost/pyhost/engine"
+	"github.com/pyhost/pyhost/internal/telemetry"
 	"github.com/pyhost/pyhost/messages"
 )
 
@@ -13,6 +15,29 @@ func (c *Client) Inspect(ctx context.Context) (messages.Inspected, error) {
 	c.Send(req)
 	// Not Life: an aborted interpreter that is stuck is the one to look at.
 	return actors.Await(ctx, c.present, req.Reply)
+}
+
+// Report has m, which may be nil, report for the interpreter until that ends.
+func (c *Client) Report(m *telemetry.Meter) {
+	c.home.Meter.Store(m)
+	m.Observe(c.reading, c.outcome.Ended())
+}
+
+func (c *Client) reading() telemetry.Reading {
+	r := telemetry.Reading{Queued: c.queue.Len(), Memory: -1}
+	for lane := range messages.Lanes {
+		if q := c.home.Queues[lane].Load(); q != nil && lane.Users() {
+			r.PendingQueued += q.Gate.Inside()
+		}
+	}
+	select {
+	case <-c.open:
+		if w, ok := c.home.Native.(engine.Weigher); ok {
+			r.Memory = w.Memory()
+		}
+	default:
+	}
+	return r
 }
 
 func (in *interpreter) inspect() messages.Inspected {

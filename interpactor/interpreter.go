@@ -23,6 +23,8 @@ type Config struct {
 	Life           context.Context
 	SwitchInterval time.Duration
 	Create         threadactor.Create
+	// Killable says that the engine ends an interpreter whose cancelled call goes on.
+	Killable bool
 	// ShareWith is the interpreter whose GIL to use, or nil.
 	ShareWith *Client
 }
@@ -60,7 +62,7 @@ func Spawn(parent actor.Context, cfg Config) *Client {
 		create:  cfg.Create,
 		guests:  guests{all: map[*threadactor.Guest]struct{}{}, idle: map[uint64][]*threadactor.Guest{}},
 	}
-	in.absences = map[*threadactor.Thread]*absence{}
+	in.absences, in.killable = map[*threadactor.Thread]*absence{}, cfg.Killable
 	in.client = &Client{
 		home: home, gate: gate, queue: cfg.System.NewQueue(),
 		open: make(chan struct{}), outcome: actors.NewOutcome(),

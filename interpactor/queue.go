@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/pyhost/pyhost/actors"
+	"github.com/pyhost/pyhost/internal/telemetry"
 	"github.com/pyhost/pyhost/messages"
 	"github.com/pyhost/pyhost/threadactor"
 )
@@ -113,9 +114,30 @@ func (q *Queue) awaitRoom(ctx context.Context, n int) (int, error) {
 func (q *Queue) Add(ctx context.Context, call messages.Pending, wait bool) error {
 	_, err := q.reserve(ctx, 1, wait)
 	if err == nil {
-		q.Actor.Send(call)
+		q.Actor.Send(q.metered(call, 1))
 	}
 	return err
+}
+
+// metered counts n calls, and may have the time taken that one of them waits.
+func (q *Queue) metered(call messages.Pending, n int) messages.Pending {
+	if m := q.home.Meter.Load(); m != nil && q.lane.Users() {
+		if at := m.PendingAccepted(n); at != 0 {
+			return timedCall{call, m, at}
+		}
+	}
+	return call
+}
+
+type timedCall struct {
+	messages.Pending
+	meter    *telemetry.Meter
+	accepted telemetry.Instant
+}
+
+func (c timedCall) RunPending(thread any) error {
+	c.meter.Record(context.Background(), telemetry.PendingLatency, c.accepted)
+	return c.Pending.RunPending(thread)
 }
 
 // AddBatch queues calls as room allows, and returns how many were accepted. It
@@ -125,6 +147,8 @@ func (q *Queue) AddBatch(ctx context.Context, calls []messages.Pending) (accepte
 		if n, err = q.reserve(ctx, len(calls)-accepted, true); err != nil {
 			break
 		}
+		middle := &calls[accepted+n/2]
+		*middle = q.metered(*middle, n)
 		q.Actor.Send(messages.Batch(calls[accepted : accepted+n]))
 	}
 	return accepted, err
@@ -137,9 +161,10 @@ func (q *Queue) Run(ctx context.Context, call threadactor.Awaited) error {
 	}
 	call.Ctx = ctx
 	return threadactor.Blocking(ctx, func() error {
-		if err := q.Add(ctx, call, true); err != nil {
+		if _, err := q.reserve(ctx, 1, true); err != nil {
 			return err
 		}
+		q.Actor.Send(call)
 		return call.Wait(q.Gate.Life)
 	})
 }

@@ -9,7 +9,6 @@ import (
 	"github.com/asynkron/protoactor-go/actor"
 
 	"github.com/pyhost/pyhost/actors"
-	"github.com/pyhost/pyhost/engine"
 	"github.com/pyhost/pyhost/messages"
 	"github.com/pyhost/pyhost/threadactor"
 )
@@ -42,6 +41,7 @@ type absence struct {
 type standIns struct {
 	absences map[*threadactor.Thread]*absence
 	bouncer  *actor.PID
+	killable bool
 }
 
 // later runs do inside the actor, unless that has ended. Any goroutine may call it.
@@ -51,7 +51,7 @@ func (in *interpreter) after(d time.Duration, do func()) { time.AfterFunc(d, fun
 
 // left is not for a pool's member or a child process, which are replaced whole.
 func (in *interpreter) left(ctx actor.Context, msg messages.Left) {
-	if _, isChild := in.home.Native.(engine.Freezer); !isChild && in.home.Member() == nil {
+	if !in.killable && in.home.Member() == nil {
 		in.after(standInAfter, func() {
 			if !msg.Over() {
 				in.overdueCall(ctx, msg.Worker.(*threadactor.Thread), msg.Over)

@@ -31,8 +31,9 @@ func (c *Client) Sweep(due func() bool) {
 	})
 }
 
+// tidy is for threads that run without a GIL, which each have to free their own objects.
 func (in *interpreter) tidy() {
-	if !in.empty {
+	if !in.empty && in.parallel != nil && in.parallel.OwnsObjects() {
 		for _, w := range in.workers {
 			w.Tidy()
 		}

@@ -18,6 +18,7 @@ import (
 	"context"
 
 	"github.com/pyhost/pyhost/engine"
+	"github.com/pyhost/pyhost/internal/telemetry"
 )
 
 // Call asks a worker thread to run a request, or Func if that is set.
@@ -29,6 +30,8 @@ type Call struct {
 	Ctx, Life context.Context
 	// Func receives the thread's entry for the calling goroutine.
 	Func func(entry any) error
+	// Began is when the call was made, if it is timed.
+	Began telemetry.Instant
 	// Worker is set before Begin.
 	Worker Thread
 	// Pooled marks a pool's call, which the worker may refuse, and which has no Life.

@@ -40,6 +40,9 @@ const (
 // MainOnly reports whether only the main thread serves the lane.
 func (l Lane) MainOnly() bool { return l == SignalLane || l == MainLane }
 
+// Users reports whether the lane is for users' pending calls.
+func (l Lane) Users() bool { return l == CallLane || l == MainLane }
+
 // Pending is a pending call, and the message that queues it.
 type Pending interface {
 	// RunPending receives the public handle of the thread that runs it.

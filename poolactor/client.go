@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 
 	"github.com/pyhost/pyhost/actors"
+	"github.com/pyhost/pyhost/internal/telemetry"
 	"github.com/pyhost/pyhost/interpactor"
 	"github.com/pyhost/pyhost/messages"
 	"github.com/pyhost/pyhost/threadactor"
@@ -161,6 +162,19 @@ func (c *Client) Stats() Stats {
 	stats.InFlight = c.calls(c.gate.Inside())
 	stats.Queued = min(c.team.Queue.Len(), stats.InFlight)
 	return stats
+}
+
+// Report has m, which may be nil, report for the pool until that ends.
+func (c *Client) Report(m *telemetry.Meter) {
+	c.Meter.Store(m)
+	m.Observe(c.reading, c.outcome.Ended())
+}
+
+func (c *Client) reading() telemetry.Reading {
+	s := c.Stats()
+	return telemetry.Reading{Queued: s.Queued, Lost: s.Lost, Recycled: s.Recycled, Members: map[string]int{
+		"serving": s.Serving, "spare": s.Spares, "starting": s.Starting, "retiring": s.Retiring, "abandoned": s.Abandoned,
+	}}
 }
 
 // Width is how many calls the pool's threads can run at once.

@@ -133,6 +133,7 @@ func (r *runtime) spawn(ctx actor.Context, eng engine.Engine, create threadactor
 		Life:           r.client.life,
 		SwitchInterval: r.interval,
 		Create:         create,
+		Killable:       eng != r.engine,
 		ShareWith:      shareWith,
 	})}
 	r.byID[m.client.Home().Actor.PID.Id] = m

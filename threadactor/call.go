@@ -3,9 +3,11 @@ package threadactor
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 
 	"github.com/pyhost/pyhost/actors"
 	"github.com/pyhost/pyhost/engine"
+	"github.com/pyhost/pyhost/internal/telemetry"
 	"github.com/pyhost/pyhost/messages"
 )
 
@@ -19,10 +21,12 @@ type Call struct {
 	reply actors.Slot
 	small [32]byte
 	messages.Call
+	// Meter is the target's, and nil if it has none.
+	Meter *telemetry.Meter
 	// pin is the member that stays open until Done.
 	pin    *Member
 	noWait bool
-	_      [23]byte // makes it 256 bytes, so no two share a cache line
+	_      [7]byte // makes it 256 bytes, so no two share a cache line
 }
 
 func newCall() *Call {
@@ -32,7 +36,7 @@ func newCall() *Call {
 }
 
 func (c *Call) reset() {
-	c.Text, c.Data, c.Cargo = "", c.Data[:0], nil
+	c.Text, c.Data, c.Cargo, c.Began = "", c.Data[:0], nil, 0
 	if cap(c.Data) > maxKeptBuffer {
 		c.Data = c.small[:0]
 	}
@@ -41,14 +45,27 @@ func (c *Call) reset() {
 // Calls keeps Calls for reuse. It is not global because their channels belong to
 // the testing/synctest bubble that made them. Any goroutine may use it, and its
 // zero value is ready.
-type Calls struct{ free sync.Pool }
+type Calls struct {
+	free sync.Pool
+	// Meter is set once the interpreter or pool is the user's, if there is telemetry.
+	Meter atomic.Pointer[telemetry.Meter]
+}
 
 // NewCall returns an empty Call.
 func (cs *Calls) NewCall() *Call {
-	if c, ok := cs.free.Get().(*Call); ok {
-		return c
+	c, _ := cs.free.Get().(*Call)
+	return cs.issue(c)
+}
+
+// issue takes nil or a Call to reuse.
+func (cs *Calls) issue(c *Call) *Call {
+	if c == nil {
+		c = newCall()
 	}
-	return newCall()
+	if m := cs.Meter.Load(); m != c.Meter {
+		c.Meter = m
+	}
+	return c
 }
 
 // FreeCall takes back a Call that succeeded.
@@ -95,6 +112,13 @@ func (c *Call) request(ctx, life context.Context, queue *actors.Queue, waiting i
 		return err
 	}
 	return outcome(c.Err)
+}
+
+// began is for a call that has waited for t.
+func (t *Thread) began(c *messages.Call) {
+	if c.Began != 0 {
+		t.home.Meter.Load().Record(c.Ctx, telemetry.QueueWait, c.Began)
+	}
 }
 
 // execute runs c with the GIL held.

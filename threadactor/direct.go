@@ -13,12 +13,10 @@ func (e *Entry) NewCall() (*Call, error) {
 	if err := e.Check(); err != nil {
 		return nil, messages.NotRun(err)
 	}
-	c := e.thread.spare
-	if c == nil {
-		return newCall(), nil
-	}
-	e.thread.spare = nil
-	return c, nil
+	t := e.thread
+	c := t.spare
+	t.spare = nil
+	return t.home.issue(c), nil
 }
 
 // ThreadID returns the id of e's thread. Any goroutine may call it.

@@ -6,6 +6,7 @@ import (
 	"github.com/petermattis/goid"
 
 	"github.com/pyhost/pyhost/actors"
+	"github.com/pyhost/pyhost/internal/telemetry"
 	"github.com/pyhost/pyhost/messages"
 )
 
@@ -20,6 +21,9 @@ func (g GIL) await(ctx, life context.Context, w *messages.Waiter) error {
 	return err
 }
 
+// wantGIL returns the time, if this turn at the GIL is to be timed.
+func (h *Home) wantGIL() telemetry.Instant { return h.Meter.Load().GILWanted() }
+
 // acquire takes the GIL, unless ctx ends or the thread's work is aborted first.
 func (t *Thread) acquire(ctx context.Context) error {
 	if t.unseen {
@@ -32,18 +36,22 @@ func (t *Thread) acquire(ctx context.Context) error {
 		w = messages.NewWaiter(false)
 	}
 	t.waiter = nil
+	wanted := t.home.wantGIL()
 	if err := t.home.GIL.await(ctx, t.life, w); err != nil {
 		return err
 	}
 	t.waiter = w
-	t.attach()
+	t.attach(wanted)
 	return nil
 }
 
 // attach is for the thread on deck.
-func (t *Thread) attach() {
+func (t *Thread) attach(wanted telemetry.Instant) {
 	t.native.Attach()
 	t.attached()
+	if wanted != 0 {
+		t.heldSince = t.home.Meter.Load().Record(context.Background(), telemetry.GILWait, wanted)
+	}
 }
 
 func (t *Thread) attached() {
@@ -61,6 +69,10 @@ func (t *Thread) release() {
 func (t *Thread) detached() {
 	if t.held = false; !t.unseen {
 		t.home.GIL.Actor.Send(messages.Release{})
+		if since := t.heldSince; since != 0 {
+			t.heldSince = 0
+			t.home.Meter.Load().Record(context.Background(), telemetry.GILHold, since)
+		}
 	}
 }
 

@@ -85,7 +85,7 @@ func (h *Home) admit(ctx context.Context, gate *actors.Gate) (*Thread, error) {
 }
 
 func (h *Home) claim(ctx, life context.Context) (*Thread, error) {
-	tk := h.tickets.Get().(*ticket)
+	tk, wanted := h.tickets.Get().(*ticket), h.wantGIL()
 	if err := h.GIL.await(ctx, life, tk.waiter); err != nil {
 		return nil, err
 	}
@@ -103,7 +103,7 @@ func (h *Home) claim(ctx, life context.Context) (*Thread, error) {
 		return nil, err
 	}
 	g := claimed.Guest.(*Guest)
-	g.attach()
+	g.attach(wanted)
 	h.tickets.Put(tk) // only now: until Acquired its waiter is on deck, where the next user's Withdraw would find it
 	if claimed.Evicted != nil {
 		claimed.Evicted.Send(messages.Retire{})

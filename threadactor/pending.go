@@ -206,7 +206,9 @@ func (a Awaited) RunPending(thread any) error {
 	if a.reply.Begin() {
 		a.Err = errUnwound
 		defer a.reply.Finish()
-		a.Err = a.Entry(thread).Run(a.Ctx, a.Call)
+		e := a.Entry(thread)
+		e.thread.began(&a.Call.Call)
+		a.Err = e.Run(a.Ctx, a.Call)
 	}
 	return nil
 }

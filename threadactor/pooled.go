@@ -61,7 +61,7 @@ func (t *Team) Submit(ctx, life context.Context, waiting int, c *Call) error {
 func (m *Member) Offer(ctx context.Context, c *Call) (again bool, err error) {
 	// A call that is left in the queue of a dead member cannot be used again.
 	twin := m.Home.NewCall()
-	twin.Request, twin.Func, twin.Pooled = c.Request, c.Func, true
+	twin.Request, twin.Func, twin.Began, twin.Pooled = c.Request, c.Func, c.Began, true
 	err = m.Home.submit(ctx, m.gate, m.queue, twin)
 	if twin.takePin(); err != nil {
 		twin.Done()
@@ -175,6 +175,7 @@ func (w *worker) servePooled(c *messages.Call) {
 		return
 	}
 	w.life = w.home.Life
+	w.began(c)
 	err = w.execute(c.Ctx, c)
 }
 

@@ -14,6 +14,7 @@ import (
 
 	"github.com/pyhost/pyhost/actors"
 	"github.com/pyhost/pyhost/engine"
+	"github.com/pyhost/pyhost/internal/telemetry"
 	"github.com/pyhost/pyhost/messages"
 )
 
@@ -70,8 +71,10 @@ type Thread struct {
 	ref    actors.Ref
 	native engine.Thread
 
-	held   bool
-	waiter *messages.Waiter
+	held bool
+	// heldSince is set if this turn at the GIL is timed.
+	heldSince telemetry.Instant
+	waiter    *messages.Waiter
 	// depth is the gilstate counter: the entries that are open on this thread.
 	depth atomic.Int32
 	// stack is that of the goroutine that runs the thread.

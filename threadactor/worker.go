@@ -162,8 +162,9 @@ func (w *worker) awaitDeck() {
 // Prepare implements actors.Worker.
 func (w *worker) Prepare() {
 	if !w.held {
+		wanted := w.home.wantGIL()
 		w.awaitDeck()
-		w.attach()
+		w.attach(wanted)
 		w.streak, w.wantedSince, w.inPasses = 0, time.Time{}, 0
 	}
 }
@@ -231,6 +232,7 @@ func (w *worker) answer(c *messages.Call) {
 		c.Slot.Finish()
 	}()
 	w.life = c.Life
+	w.began(c)
 	err = w.execute(c.Ctx, c)
 }
 

@@ -32,6 +32,9 @@ typedef struct pyhost_type_slot PyType_Slot;
 typedef struct pyhost_type_spec PyType_Spec;
 typedef struct PyModuleDef PyModuleDef;
 typedef struct PyMutex PyMutex;
+typedef unsigned int PyMemAllocatorDomain;
+typedef struct pyhost_allocator PyMemAllocatorEx;
+typedef struct pyhost_arena_allocator PyObjectArenaAllocator;
 #endif
 
 struct pyhost_status {
@@ -81,6 +84,20 @@ struct pyhost_buffer {
 	void *internal;
 };
 
+struct pyhost_allocator {
+	void *ctx;
+	void *(*malloc)(void *ctx, size_t size);
+	void *(*calloc)(void *ctx, size_t n, size_t each);
+	void *(*realloc)(void *ctx, void *block, size_t size);
+	void (*free)(void *ctx, void *block);
+};
+
+struct pyhost_arena_allocator {
+	void *ctx;
+	void *(*alloc)(void *ctx, size_t size);
+	void (*free)(void *ctx, void *arena, size_t size);
+};
+
 struct pyhost_type_slot {
 	int slot;
 	void *pfunc;
@@ -107,6 +124,7 @@ struct pyhost_module_def {
 enum {
 	PYHOST_SHARED_GIL = 1,
 	PYHOST_OWN_GIL = 2,
+	PYHOST_DOMAIN_RAW = 0,
 	PYHOST_MARSHAL_VERSION = 5,
 	PYHOST_FILE_INPUT = 257,
 	PYHOST_EVAL_INPUT = 258,
@@ -321,6 +339,10 @@ enum {
 	X(Py_ssize_t, PyTuple_Size, (PyObject *o), (o)) \
 	X(PyObject *, PyTuple_GetItem, (PyObject *o, Py_ssize_t i), (o, i)) \
 	X(int, PyTuple_SetItem, (PyObject *o, Py_ssize_t i, PyObject *v), (o, i, v)) \
+	X(void, PyMem_GetAllocator, (PyMemAllocatorDomain d, PyMemAllocatorEx *a), (d, a)) \
+	X(void, PyMem_SetAllocator, (PyMemAllocatorDomain d, PyMemAllocatorEx *a), (d, a)) \
+	X(void, PyObject_GetArenaAllocator, (PyObjectArenaAllocator *a), (a)) \
+	X(void, PyObject_SetArenaAllocator, (PyObjectArenaAllocator *a), (a)) \
 	X(PyObject *, PyDict_New, (void), ()) \
 	X(Py_ssize_t, PyDict_Size, (PyObject *o), (o)) \
 	X(int, PyDict_GetItemRef, (PyObject *o, PyObject *k, PyObject **v), (o, k, v)) \

@@ -21,6 +21,8 @@ type Config struct {
 	SwitchInterval time.Duration
 	// Dedicated says that Python may end and change the process.
 	Dedicated bool
+	// CountMemory makes the interpreters engine.Weighers, at a small cost.
+	CountMemory bool
 	// InInit says that the program will never finish initializing its packages.
 	InInit bool
 }

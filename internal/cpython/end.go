@@ -127,6 +127,7 @@ func (t *thread) End() error {
 	if in.id != 0 {
 		defer in.engine.solitude.prolong()()
 		C.py_Py_EndInterpreter(t.state)
+		in.engine.accounts.close(in.account)
 		in.engine.listeners.drop(in.id)
 		trimHeap()
 		return left

@@ -40,6 +40,7 @@ type cpython struct {
 	listeners listeners
 	signals   signals
 	solitude  solitude
+	accounts  accounts
 	pollers   []int
 	startups  sync.Map // of *startup, by OSThread
 	compiled  sync.Map // of marshalled code, by the name of pyhost's file
@@ -125,11 +126,13 @@ func (e *cpython) NewInterpreter(sharedGIL bool, b engine.Breaker) (first engine
 		config.gil, config.use_main_obmalloc = C.PYHOST_SHARED_GIL, 1
 	}
 	var state *C.PyThreadState
+	account := e.accounts.open(sharedGIL)
 	err = e.startUp(false, func() error {
 		if status := C.py_Py_NewInterpreterFromConfig(&state, &config); state == nil {
+			e.accounts.close(account)
 			return fmt.Errorf("pyhost: creating an interpreter: %s", C.GoString(status.err_msg))
 		}
-		first, err = e.adopt(b, !sharedGIL)
+		first, err = e.adopt(b, !sharedGIL, account)
 		return err
 	})
 	return first, err

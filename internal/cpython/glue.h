@@ -30,6 +30,16 @@ PYHOST_FUNCTIONS(X)
 // Returns NULL, or the reason in memory to free.
 char *pyhost_load(const char *path);
 
+// accounts.c
+enum { PYHOST_NO_ACCOUNT = -1 };
+typedef struct pyhost_account pyhost_account;
+int pyhost_start_accounts(void);
+void pyhost_stop_accounts(void);
+// heap is the account that pays for the arenas, or NULL for the new one.
+pyhost_account *pyhost_open_account(pyhost_account *heap);
+void pyhost_name_account(pyhost_account *a, int64_t id);
+int64_t pyhost_balance(pyhost_account *a);
+
 // start.c
 int pyhost_undecide(PyInitConfig *config);
 

@@ -25,6 +25,8 @@ type interpreter struct {
 	engine *cpython
 	state  *C.PyInterpreterState
 	id     int64
+	// account is nil unless memory is counted.
+	account *C.pyhost_account
 
 	// open is set between the bootstrap and End.
 	open atomic.Bool
@@ -79,12 +81,14 @@ func currentInterpreter() *interpreter {
 }
 
 // adopt wraps the new interpreter that the calling thread is attached to.
-func (e *cpython) adopt(b engine.Breaker, ownsGIL bool) (engine.Thread, error) {
+func (e *cpython) adopt(b engine.Breaker, ownsGIL bool, account *C.pyhost_account) (engine.Thread, error) {
 	state := C.py_PyInterpreterState_Get()
 	in := &interpreter{
 		engine: e, state: state, id: int64(C.py_PyInterpreterState_GetID(state)),
 		names: map[string]name{}, threads: map[*C.PyThreadState]*thread{}, rung: map[*thread]struct{}{},
 	}
+	in.account = account
+	e.accounts.name(account, in.id)
 	in.stopping, in.stop = context.WithCancel(context.Background())
 	in.openValues()
 	interpreters.Store(state, in)

@@ -35,6 +35,7 @@ func (e *cpython) Preinitialize(host engine.Host) error {
 		releaseProcess()
 		return fmt.Errorf("pyhost: pre-initializing %s: %s", e.python.Executable, C.GoString(status.err_msg))
 	}
+	e.accounts.start(e.cfg)
 	e.host, e.pollers = host, findPollers()
 	e.signals.open(e.cfg.Dedicated)
 	live.Store(e)
@@ -53,7 +54,7 @@ func (e *cpython) Initialize(b engine.Breaker) (engine.Thread, error) {
 	}
 	e.signals.ignoreBrokenPipes()
 	interceptImported()
-	return e.adopt(b, true)
+	return e.adopt(b, true, e.accounts.main)
 }
 
 func (e *cpython) Finish() error {
@@ -128,6 +129,7 @@ func (e *cpython) finalize() error {
 		}
 	}
 	defer releaseProcess()
+	defer e.accounts.stop()
 	defer live.Store(nil)
 	defer e.signals.close()
 	defer e.listeners.drop(engine.EveryInterpreter)
