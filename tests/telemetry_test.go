@@ -180,6 +180,7 @@ func TestMetricsOfAPool(t *testing.T) {
 	require.Error(t, err)
 	awaitReading(t, collect, "pool.restarts pool=render restart.reason=lost", 1)
 
+	require.NoError(t, pool.Close(ctx))
 	require.NoError(t, rt.Close(ctx)) // a provider is usually shut down after this
 	collect().has(t, readings{
 		"calls pool=render": 5, "errors error.type=crashed pool=render": 1, "pool.restarts pool=render restart.reason=recycled": 2,
