@@ -6,24 +6,15 @@ import (
 	"fmt"
 	"os"
 	"sync"
+
+	"github.com/pyhost/pyhost/internal/hostio"
 )
-
-// permit guards Python's use of something of the host's. The main interpreter
-// keeps its Go functions after their holder has closed.
-type permit struct{ users sync.RWMutex }
-
-// enter never waits, so a use may nest in another while revoke is waiting.
-func (p *permit) enter() bool { return p.users.TryRLock() }
-func (p *permit) leave()      { p.users.RUnlock() }
-
-// revoke waits for the uses in progress. It is called once.
-func (p *permit) revoke() { p.users.Lock() }
 
 // attachments are the FS, writers and logger of one Interpreter.
 type attachments struct {
 	main    bool
-	permit  permit // for the FS and the logger
-	outputs []*output
+	permit  hostio.Permit // for the FS and the logger
+	outputs []*hostio.Output
 	// undo names the Python functions that make way for the next holder.
 	undo []string
 
@@ -60,18 +51,18 @@ func (in *Interpreter) attach(ctx context.Context, cfg InterpreterConfig) error 
 		}
 	}
 	if cfg.Stdout != nil {
-		a.outputs = append(a.outputs, newOutput(cfg.Stdout, os.Stdout))
-		add("Stdout", "pyhost:_output", "stdout", a.outputs[0].functions())
+		a.outputs = append(a.outputs, hostio.NewOutput(cfg.Stdout, os.Stdout))
+		add("Stdout", "pyhost:_output", "stdout", a.outputs[0].Functions())
 	}
 	if cfg.Stderr != nil {
-		a.outputs = append(a.outputs, newOutput(cfg.Stderr, os.Stderr))
-		add("Stderr", "pyhost:_output", "stderr", a.outputs[len(a.outputs)-1].functions())
+		a.outputs = append(a.outputs, hostio.NewOutput(cfg.Stderr, os.Stderr))
+		add("Stderr", "pyhost:_output", "stderr", a.outputs[len(a.outputs)-1].Functions())
 	}
 	if cfg.Logger != nil { // before the FS, whose modules could hide those that logging imports
-		add("Logger", "pyhost:_logging", logSink{cfg.Logger.Handler(), &a.permit}.functions())
+		add("Logger", "pyhost:_logging", hostio.Logging(cfg.Logger.Handler(), &a.permit))
 	}
 	if cfg.FS != nil {
-		add("FS", "pyhost:_importer", sourceFS{cfg.FS, &a.permit, &in.rt.bytecode}.functions())
+		add("FS", "pyhost:_importer", hostio.Importer(cfg.FS, &a.permit, &in.rt.bytecode))
 	}
 	if err != nil {
 		_ = a.revoke(ctx) // Python may never have had the writers, and so cannot release them
@@ -100,9 +91,9 @@ func (a *attachments) revoke(ctx context.Context) error {
 	a.once.Do(func() {
 		go func() {
 			defer close(a.revoked)
-			a.permit.revoke()
+			a.permit.Revoke()
 			for _, o := range a.outputs {
-				a.err = errors.Join(a.err, o.finish())
+				a.err = errors.Join(a.err, o.Finish())
 			}
 		}()
 	})

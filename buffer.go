@@ -2,7 +2,6 @@ package pyhost
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"reflect"
 	"sync/atomic"
@@ -11,15 +10,7 @@ import (
 	"github.com/pyhost/pyhost/threadactor"
 )
 
-// Errors of a [Loan], to test for from any goroutine.
-var (
-	// ErrStillLent means that Python can still reach the memory.
-	ErrStillLent = errors.New("pyhost: the memory is still lent")
-	// ErrReclaimed means that a Loan was used after its Reclaim.
-	ErrReclaimed = codec.ErrLoanClosed
-)
-
-// Number is an item of a buffer. It is a constraint only.
+// Number is an item of a buffer, for [Lend] and [Borrow]. It is a constraint only.
 type Number interface {
 	~int | ~int8 | ~int16 | ~int32 | ~int64 | ~uint | ~uint8 | ~uint16 | ~uint32 | ~uint64 | ~float32 | ~float64
 }
@@ -68,8 +59,7 @@ func init() {
 		Annotate: func(*codec.Stubs) string { return "memoryview" },
 	}
 	codec.Extend(func(t reflect.Type) *codec.Extension {
-		// Not a struct that has the method by embedding a Loan.
-		if t.Kind() == reflect.Pointer && t.Implements(reflect.TypeFor[lender]()) && t.Elem().PkgPath() == reflect.TypeFor[Object]().PkgPath() {
+		if _, ok := ownPointer[lender](t); ok {
 			return loans
 		}
 		return nil

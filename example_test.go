@@ -75,3 +75,13 @@ func ExamplePendingQueue() {
 	// <nil> <nil>
 	// [a b] <nil> <nil>
 }
+
+func ExamplePlacement() {
+	fmt.Println(pyhost.Subinterpreter, pyhost.Main, pyhost.Process, pyhost.Placement(-1))
+	// Output: subinterpreter main process pyhost.Placement(-1)
+}
+
+func ExampleEngine() {
+	fmt.Println(pyhost.Config{}.Engine, pyhost.Bare)
+	// Output: cpython bare
+}

@@ -28,6 +28,9 @@ const (
 	Process
 )
 
+// String returns "subinterpreter", "main" or "process".
+func (p Placement) String() string { return nameOf(p, []string{"subinterpreter", "main", "process"}) }
+
 const maxThreads = 1024
 
 // InterpreterConfig configures an [Interpreter]. It is a plain value, and its
@@ -53,7 +56,8 @@ type InterpreterConfig struct {
 	// Threads is how many OS threads serve calls: 1 by default, 1,024 at most.
 	// With one, all calls share its thread-bound state, such as sqlite3
 	// connections. With more, calls that block overlap.
-	Threads   int
+	Threads int
+	// Placement is where it lives: by default, in a [Subinterpreter].
 	Placement Placement
 	// Process is for that placement.
 	Process ProcessConfig
@@ -65,7 +69,8 @@ type InterpreterConfig struct {
 	Pending PendingConfig
 }
 
-// Interpreter is one Python interpreter. Any goroutine may use it.
+// Interpreter is one Python interpreter, and a [Target] whose calls start in the
+// order in which they were queued. Any goroutine may use it.
 type Interpreter struct {
 	rt      *Runtime
 	client  *interpactor.Client
@@ -179,8 +184,8 @@ func (in *Interpreter) promptly(ctx context.Context, fn func(th *Thread) error) 
 func (in *Interpreter) Held() bool { return in.client.Home().Held() }
 
 // Close refuses new work and waits for accepted calls, pending calls and
-// unreleased Threads. It then joins Python's threads, runs atexit callbacks and destroys the
-// interpreter. For the [Main] placement those last steps are left to
+// unreleased Threads. It then joins Python's threads, runs atexit callbacks and
+// destroys the interpreter. For the [Main] placement those last steps are left to
 // [Runtime.Close].
 //
 // If ctx ends first, Close cancels what is left and returns ctx's error, and

@@ -3,10 +3,9 @@ package pyhost
 import (
 	"context"
 	"fmt"
-	"reflect"
-	"regexp"
 
 	"github.com/pyhost/pyhost/internal/gofunc"
+	"github.com/pyhost/pyhost/internal/gomodule"
 	"github.com/pyhost/pyhost/threadactor"
 )
 
@@ -24,8 +23,8 @@ type Module struct {
 	Members map[string]any
 }
 
-// Function is a Go function with more than Go's own type can say. Pass it
-// wherever a func would do. It is a plain value.
+// Function is a Go function from [Func] or [Async]. Use it wherever a func would
+// do. It is a plain value.
 type Function struct{ f *gofunc.Func }
 
 // Func returns fn with the fields of the struct In as its parameters, which
@@ -41,9 +40,10 @@ func Func[In, Out any](fn func(context.Context, In) (Out, error)) Function {
 // goroutine may call it.
 func Async(fn any) Function { return Function{funcOf(fn).Async()} }
 
-// Pass wraps a func or an iterator that is an argument by itself. It is the
-// price of passing numbers without allocating: a closure could otherwise be gone
-// while Python still has it. Any goroutine may call it.
+// Pass wraps a func or an iterator that is an argument of a call by itself, and
+// not part of one. Arguments stay on the caller's stack, so that numbers need no
+// allocation, and a closure could otherwise be gone while Python still has it. Any
+// goroutine may call it.
 func Pass(v any) Marshaler { return passed{v} }
 
 type passed struct{ v any }
@@ -57,17 +57,11 @@ func funcOf(fn any) *gofunc.Func {
 	return gofunc.Of(fn)
 }
 
-func (f Function) named(name string) *gofunc.Func {
-	named := *f.f
-	named.Name = name
-	return &named
-}
-
 // MarshalPython implements [Marshaler].
 func (f Function) MarshalPython() (any, error) { return funcOf(f), nil }
 
-// Caller returns the interpreter that called the Go function that was given ctx,
-// or nil. Any goroutine may call it.
+// Caller returns, for the context of a Go function that Python has called, the
+// interpreter that called it. For any other it returns nil. Any goroutine may call it.
 func Caller(ctx context.Context) (in *Interpreter) {
 	if home := threadactor.HomeOf(ctx); home != nil {
 		in, _ = home.Handle.Load().(*Interpreter)
@@ -75,39 +69,36 @@ func Caller(ctx context.Context) (in *Interpreter) {
 	return in
 }
 
-var (
-	identifier = regexp.MustCompile(`^[\pL_][\pL\pN_]*$`)
-	moduleName = regexp.MustCompile(`^[\pL_][\pL\pN_]*(\.[\pL_][\pL\pN_]*)*$`)
-)
-
-// members has each function as a *gofunc.Func with its name in the module.
-func (m Module) members() (map[string]any, error) {
-	if !moduleName.MatchString(m.Name) || m.Name == "pyhost" {
-		return nil, fmt.Errorf("pyhost: %q cannot be the name of a module", m.Name)
+// Stubs returns .pyi files by their paths, for type checkers and editors: one
+// for each module, and one for the module pyhost, which has Cancelled, GoError,
+// Channel, ChannelClosed and Iterator. Any goroutine may call it.
+func Stubs(modules ...Module) (files map[string]string, err error) {
+	checked := make([]gomodule.Module, len(modules))
+	for i, m := range modules {
+		if checked[i], err = m.check(); err != nil {
+			return nil, err
+		}
 	}
+	return gomodule.Stubs(checked)
+}
+
+func (m Module) check() (gomodule.Module, error) {
 	members := make(map[string]any, len(m.Members))
 	for name, member := range m.Members {
-		if !identifier.MatchString(name) || keywords[name] {
-			return nil, fmt.Errorf("pyhost: module %s: %q cannot be the name of a member", m.Name, name)
-		}
-		if _, wrapped := member.(Function); wrapped || gofunc.IsCallable(reflect.TypeOf(member)) {
-			f := Function{funcOf(member)}.named(name)
-			if f.Err != nil {
-				return nil, fmt.Errorf("pyhost: %s.%s: %w", m.Name, name, f.Err)
-			}
-			member = f
+		if f, ok := member.(Function); ok {
+			member = funcOf(f)
 		}
 		members[name] = member
 	}
-	return members, nil
+	return gomodule.New(m.Name, m.Doc, members)
 }
 
 func (m Module) install(ctx context.Context, in *Interpreter) error {
-	members, err := m.members()
+	checked, err := m.check()
 	if err != nil {
 		return err
 	}
-	if _, err := Call[any](ctx, in, "pyhost:_glue.install", m.Name, m.Doc, members); err != nil {
+	if _, err := Call[any](ctx, in, "pyhost:_glue.install", m.Name, m.Doc, checked.Members); err != nil {
 		return fmt.Errorf("pyhost: module %s: %w", m.Name, err)
 	}
 	return nil

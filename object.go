@@ -14,10 +14,6 @@ import (
 	"github.com/pyhost/pyhost/threadactor"
 )
 
-// ErrObjectClosed means that an Object was used after its Close. Any goroutine
-// may test for it.
-var ErrObjectClosed = errors.New("pyhost: the Object is closed")
-
 var errNilObject = errors.New("pyhost: the Object is nil, which stands for None")
 
 // Object is a Python object that stays in its interpreter. Ask for one as a
@@ -179,7 +175,7 @@ func (o *Object) target() (Target, error) {
 	return o.ref.target(), nil
 }
 
-// String tells Objects apart without asking Python.
+// String tells Objects apart, without asking Python for a repr.
 func (o *Object) String() string {
 	if o == nil || o.ref == nil {
 		return "None"

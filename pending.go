@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 
@@ -20,11 +19,10 @@ const (
 	maxPendingCapacity     = 1 << 24
 )
 
-var errNilFunc = messages.NotRun(errors.New("pyhost: the function is nil"))
-
 // PendingCall is a function for a [PendingQueue]. It runs on a thread that holds
 // the GIL, perhaps between two instructions of unrelated code, so it should be
-// short and take no lock that such code may hold. The Thread is lent to it.
+// short and take no lock that such code may hold. The Thread is lent to it. Any
+// goroutine may add it, and any may be the one that runs it.
 type PendingCall func(th *Thread) error
 
 // pending is a PendingCall as a message. Being a func, it travels without allocation.
@@ -34,7 +32,7 @@ func (p pending) RunPending(thread any) error { return p(thread.(*Thread)) }
 
 // PendingPython returns a pending call of a Python function, named as for
 // [Call], with a copy of args. It may be added many times. Any goroutine may
-// call it.
+// call it. The arguments cannot include an [Object] or a [Loan].
 func PendingPython(function string, args ...any) (PendingCall, error) {
 	data, err := codec.AppendArgs(nil, args...)
 	if err != nil {

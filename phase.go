@@ -35,11 +35,11 @@ var phaseNames = [...]string{"uninitialized", "preinitializing", "preinitialized
 // String returns the phase in lower-case words.
 func (p Phase) String() string { return nameOf(p, phaseNames[:]) }
 
-func nameOf[T ~uint8](value T, names []string) string {
-	if int(value) < len(names) {
+func nameOf[T ~uint8 | ~int](value T, names []string) string {
+	if value >= 0 && int(value) < len(names) {
 		return names[value]
 	}
-	return fmt.Sprintf("%T(%d)", value, uint8(value))
+	return fmt.Sprintf("%T(%d)", value, int(value))
 }
 
 // Phase returns the runtime's current phase.

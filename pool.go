@@ -15,10 +15,6 @@ import (
 	"github.com/pyhost/pyhost/threadactor"
 )
 
-// ErrPoolDown means that a pool has no interpreter and has stopped starting them.
-// The same error also matches the cause. Any goroutine may test for it.
-var ErrPoolDown = poolactor.ErrDown
-
 const maxPoolSize = 4096
 
 // PoolConfig configures a [Pool]. It is a plain value, and its zero value works.

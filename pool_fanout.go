@@ -4,8 +4,8 @@ import (
 	"context"
 	"errors"
 	"iter"
-	"sync"
 
+	"github.com/pyhost/pyhost/internal/fanout"
 	"github.com/pyhost/pyhost/messages"
 	"github.com/pyhost/pyhost/poolactor"
 	"github.com/pyhost/pyhost/threadactor"
@@ -35,53 +35,19 @@ func Broadcast[T any](ctx context.Context, pool *Pool, function string, args ...
 //
 // An input that fails has its error in its place, and the loop may go on. If ctx
 // ends or the pool cannot serve, that error comes last. Breaking out cancels the
-// calls that are ahead.
+// calls that are ahead. While the inputs block, finished results wait.
+// [PoolConfig.MaxInFlight] counts Map's calls, but refuses none.
 func Map[Out, In any](ctx context.Context, pool *Pool, function string, inputs iter.Seq[In]) iter.Seq2[Out, error] {
-	type answer struct {
-		value Out
-		err   error
-	}
 	return func(yield func(Out, error) bool) {
-		var calls sync.WaitGroup
-		defer func() { // they may need a GIL that this goroutine holds
-			_ = threadactor.Blocking(ctx, func() error { calls.Wait(); return nil })
-		}()
-		mapping, cancel := context.WithCancel(pool.client.Within(ctx))
-		defer cancel()
 		target := &routed{pool.client, poolactor.Route{Patient: true}}
-
-		// The input is encoded before the next is read, which may reuse its memory.
-		start := func(input In) chan answer {
-			done := make(chan answer, 1)
-			c, cargo, err := prepareCall(target, function, input)
-			if err != nil {
-				done <- answer{err: err}
-				return done
-			}
-			calls.Go(func() {
-				value, err := result[Out](mapping, target, c, cargo)
-				done <- answer{value, err}
-			})
-			return done
-		}
-		var ahead []chan answer
-		yieldOldest := func() bool {
-			a, err := threadactor.Await(ctx, context.Background(), ahead[0])
-			if ahead = ahead[1:]; err != nil {
-				a = answer{err: messages.MayHaveRun(messages.CauseOf(err))}
-			}
-			return yield(a.value, a.err) && (a.err == nil || (ctx.Err() == nil && !unserved(a.err)))
-		}
-		for input := range inputs {
-			ahead = append(ahead, start(input))
-			for len(ahead) > 0 && (len(ahead) >= mapAhead*pool.client.Width() || len(ahead[0]) > 0) {
-				if !yieldOldest() {
-					return
-				}
-			}
-		}
-		for len(ahead) > 0 && yieldOldest() { //nolint:revive // the condition does the work
-		}
+		fanout.Map[In, Out]{
+			Prepare: func(input In) (func(context.Context) (Out, error), error) {
+				c, cargo, err := prepareCall(target, function, input)
+				return func(ctx context.Context) (Out, error) { return result[Out](ctx, target, c, cargo) }, err
+			},
+			Ahead: func() int { return mapAhead * pool.client.Width() },
+			Final: unserved,
+		}.Run(pool.client.Within(ctx), inputs, yield)
 	}
 }
 

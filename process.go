@@ -30,15 +30,6 @@ type ProcessConfig struct {
 	Worker string
 }
 
-// CrashError is how a child process ended by itself, or was killed. Its fields
-// are Signal, ExitCode, Reason and Stack. Any goroutine may read it.
-type CrashError = process.CrashError
-
-// ErrMemoryLimit is the Reason of a [CrashError] for a child that exceeded
-// [ProcessConfig.MemoryLimit]. For one that did not stop it is [ErrStuck]. Any
-// goroutine may test for it.
-var ErrMemoryLimit = process.ErrMemoryLimit
-
 func (rt *Runtime) childEngine(ctx context.Context, cfg InterpreterConfig) (engine.Engine, error) {
 	p := cfg.Process
 	switch {

@@ -35,10 +35,14 @@ const (
 	Bare
 )
 
+// String returns "cpython" or "bare".
+func (e Engine) String() string { return nameOf(e, []string{"cpython", "bare"}) }
+
 const defaultSwitchInterval = 5 * time.Millisecond
 
 // Config configures a [Runtime]. It is a plain value, and its zero value works.
 type Config struct {
+	// Engine is [CPython] by default.
 	Engine Engine
 	// Python names an executable, or the directory of a venv or an
 	// installation. If it is empty, Start tries $PYHOST_PYTHON, the active venv
@@ -217,8 +221,7 @@ func (rt *Runtime) Ensure(ctx context.Context) (*Thread, error) {
 // Close refuses new work, waits for what was accepted, and finalizes in
 // CPython's order: the main interpreter's threads and atexit callbacks, the
 // other interpreters newest first, the main interpreter, and the runtime's exit
-// hooks. It treats ctx as
-// [Interpreter.Close] does, and may be called again.
+// hooks. It treats ctx as [Interpreter.Close] does, and may be called again.
 func (rt *Runtime) Close(ctx context.Context) error {
 	err := rt.client.Close(ctx)
 	if rt.bare == nil && ctx.Err() != nil && errors.Is(err, ctx.Err()) {

@@ -122,14 +122,10 @@ func threadState(interpreter int64, t engine.ThreadState) ThreadState {
 	if t.Breaker != nil {
 		role, depth = t.Breaker.(*threadactor.Thread).Describe()
 	}
-	state := ThreadState{
+	return ThreadState{
 		Interpreter: interpreter, ID: t.ID, OSThread: t.OSThread, Role: string(role), Depth: depth,
-		HoldsGIL: t.HoldsGIL, Partial: t.Partial, Handling: t.Handling,
+		HoldsGIL: t.HoldsGIL, Frames: framesOf(t.Frames), Partial: t.Partial, Handling: t.Handling,
 	}
-	for _, f := range t.Frames {
-		state.Frames = append(state.Frames, Frame(f))
-	}
-	return state
 }
 
 // Threads returns this interpreter's part of a [Runtime.Snapshot].
@@ -148,9 +144,7 @@ func (in *Interpreter) Threads(ctx context.Context) ([]ThreadState, error) {
 // hook, and in a pending call that has interrupted Python code.
 func (th *Thread) Frames(ctx context.Context) (frames []Frame, err error) {
 	err = th.entry.WithNative(ctx, func(t engine.Thread) error {
-		for _, f := range t.Frames() {
-			frames = append(frames, Frame(f))
-		}
+		frames = framesOf(t.Frames())
 		return nil
 	})
 	return frames, err

@@ -29,7 +29,7 @@ func (k TraceKind) String() string { return nameOf(k, traceKindNames[:]) }
 
 // TraceFunc runs on the traced thread, with the GIL held, and is not traced
 // itself. An error or a panic uninstalls it from that thread, and is raised in
-// the traced code.
+// the traced code. One that several threads have may run on many goroutines at once.
 type TraceFunc func(e TraceEvent) error
 
 // TraceEvent is a step of traced code. Any goroutine may read its fields. Its

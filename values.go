@@ -27,42 +27,68 @@ type Instance interface {
 }
 
 // Tuple is a tuple of any length. Like any slice, goroutines may share it to read.
+//
+//	type Tuple []any
 type Tuple = codec.Tuple
 
 // Items is a dict as its pairs, in order. Like any slice, goroutines may share it
 // to read.
+//
+//	type Items[K, V any] []Item[K, V]
 type Items[K, V any] = codec.Items[K, V]
 
-// Item has the fields Key and Value. It is a plain value.
+// Item is one pair of [Items]. It is a plain value.
+//
+//	type Item[K, V any] struct {
+//		Key   K
+//		Value V
+//	}
 type Item[K, V any] = codec.Item[K, V]
 
-// Array is a numpy.ndarray: the field Data []T has its items in row-major order,
-// and Shape []int its dimensions. A nil Shape stands for one dimension of
-// len(Data), and an empty one for none. It is decoded only from an ndarray of T's
-// own dtype. Like any slice, goroutines may share it to read.
+// Array is a numpy.ndarray, which needs the [Process] or [Main] placement. It is
+// decoded only from one of T's own dtype. Like any slice, goroutines may share it
+// to read.
+//
+//	type Array[T Element] struct {
+//		Shape []int // nil for one dimension of len(Data), and empty for none
+//		Data  []T   // the items in row-major order
+//	}
 type Array[T Element] = codec.Array[T]
 
-// Element is an item of an [Array]: a bool, or any integer, float or complex
-// type but uintptr. It is a constraint only.
+// Element is an item of an [Array]: a [Number], or a bool or complex type. It is
+// a constraint only.
 type Element = codec.Element
 
 // Decimal is a decimal.Decimal as text, such as "1.50". It is a plain value.
+//
+//	type Decimal string
 type Decimal = codec.Decimal
 
-// Path is a pathlib.Path as a string, which need not be UTF-8. It is a plain value.
+// Path is a pathlib.Path, whose name need not be UTF-8. It is a plain value.
+//
+//	type Path string
 type Path = codec.Path
 
-// UUID is a uuid.UUID as 16 bytes. Any such array type that is named UUID
-// converts in the same way. It is a plain value.
+// UUID is a uuid.UUID. Any such array type that is named UUID converts in the
+// same way. It is a plain value.
+//
+//	type UUID [16]byte
+//	func (UUID) String() string // in hexadecimal, with hyphens
 type UUID = codec.UUID
 
 // Opaque stands for a Python value that has no Go counterpart, where an error
-// would not do. Its field Type names the class. It is a plain value.
+// would not do, as in an [AuditEvent]. It is a plain value.
+//
+//	type Opaque struct {
+//		Type string // the class, with its module unless that is builtins or __main__
+//	}
 type Opaque = codec.Opaque
 
 // Name is a str that each interpreter makes and hashes only once, like CPython's
-// _Py_ID. It can be an argument, a key or a keyword. Equal texts give equal
-// Names, and the zero Name is "". It is a plain value.
+// _Py_ID. Make one with [Intern]. It can be an argument, a key or a keyword. Equal
+// texts give equal Names, and the zero Name is "". It is a plain value.
+//
+//	func (Name) String() string // the text
 type Name = codec.Name
 
 // Intern returns the Name for text, which must be UTF-8 of at most 255 bytes. It
@@ -72,8 +98,8 @@ type Name = codec.Name
 // for as long as it lives. Further ones work like other strings.
 func Intern(text string) (Name, error) { return codec.Intern(text) }
 
-// Keyword is one or more keyword arguments. Keywords come after a call's other
-// arguments. It is a plain value.
+// Keyword is one or more keyword arguments, from [Kw] or [Kwargs]. It has no fields
+// or methods. Keywords come after a call's other arguments. It is a plain value.
 type Keyword = codec.Keyword
 
 // Kw returns the argument name=value. Any goroutine may call it.

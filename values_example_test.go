@@ -84,6 +84,20 @@ func ExampleObject() {
 	// Output: [1 23] <nil>
 }
 
+func ExampleIterate() {
+	ctx, in, stop := interpreter("")
+	defer stop()
+
+	letters, _ := pyhost.Eval[*pyhost.Object](ctx, in, "iter('ab')")
+	defer letters.Close()
+	for letter, err := range pyhost.Iterate[string](ctx, letters) {
+		fmt.Println(letter, err)
+	}
+	// Output:
+	// a <nil>
+	// b <nil>
+}
+
 func ExampleBind() {
 	ctx, in, stop := interpreter("")
 	defer stop()

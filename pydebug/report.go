@@ -34,8 +34,6 @@ type interpreter struct {
 	Placement string
 }
 
-var placements = map[pyhost.Placement]string{pyhost.Subinterpreter: "subinterpreter", pyhost.Main: "main", pyhost.Process: "process"}
-
 func newReport(ctx context.Context, rt *pyhost.Runtime) report {
 	snapshot, err := rt.Snapshot(ctx)
 	r := report{Time: time.Now(), Phase: rt.Phase().String(), Pools: []pool{}, Interpreters: []interpreter{}}
@@ -48,7 +46,7 @@ func newReport(ctx context.Context, rt *pyhost.Runtime) report {
 	members := map[int][]int64{}
 	slices.SortFunc(snapshot.Interpreters, func(a, b pyhost.InterpreterState) int { return cmp.Compare(a.ID, b.ID) })
 	for _, in := range snapshot.Interpreters {
-		r.Interpreters = append(r.Interpreters, interpreter{in, placements[in.Placement]})
+		r.Interpreters = append(r.Interpreters, interpreter{in, in.Placement.String()})
 		members[in.Pool] = append(members[in.Pool], in.ID)
 	}
 	for _, state := range slices.Backward(snapshot.Pools) {

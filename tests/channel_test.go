@@ -109,3 +109,19 @@ func TestCloseRacingSendersLosesNothing(t *testing.T) {
 		require.ElementsMatch(t, slices.Concat(sent[:]...), slices.Concat(received[:]...))
 	}
 }
+
+func TestOnlyAChannelItselfIsAChannel(t *testing.T) {
+	type job struct {
+		*pyhost.Channel[int] `py:"results"`
+		Name                 string `py:"name"`
+	}
+	members := map[string]any{"job": &job{pyhost.NewChannel[int](1), "first"}}
+	stubs, err := pyhost.Stubs(pyhost.Module{Name: "host", Members: members})
+	require.NoError(t, err)
+	assert.Contains(t, stubs["host.pyi"], `"results": pyhost.Channel[int]`)
+
+	ctx, in := hostWith(t, members, "from host import job")
+	require.NoError(t, in.Exec(ctx, "assert job['name'] == 'first' and isinstance(job['results'], pyhost.Channel)"))
+	_, err = pyhost.Call[any](ctx, in, "builtins:id", new(pyhost.Channel[int]))
+	assert.ErrorContains(t, err, "NewChannel")
+}

@@ -1,4 +1,4 @@
-package pyhost
+package hostio
 
 import (
 	"context"
@@ -11,18 +11,21 @@ import (
 	"unicode/utf8"
 
 	"github.com/pyhost/pyhost/internal/bytecode"
+	"github.com/pyhost/pyhost/internal/codec"
+	"github.com/pyhost/pyhost/internal/gofunc"
 )
 
-// sourceFS is Go's side of importing from an fs.FS.
 type sourceFS struct {
 	fsys     fs.FS
-	permit   *permit
+	permit   *Permit
 	bytecode *bytecode.Cache
 }
 
 var errFSRevoked = fmt.Errorf("the FS's Interpreter is closed: %w", fs.ErrNotExist)
 
-func (s sourceFS) functions() map[string]any {
+// Importer returns the functions for importing from fsys.
+func Importer(fsys fs.FS, permit *Permit, cache *bytecode.Cache) map[string]any {
+	s := sourceFS{fsys, permit, cache}
 	return map[string]any{
 		"read":              onFS(s, fs.ReadFile),
 		"list":              onFS(s, listDir),
@@ -33,8 +36,8 @@ func (s sourceFS) functions() map[string]any {
 	}
 }
 
-func onFS[T any](s sourceFS, fn func(fs.FS, string) (T, error)) Function {
-	return Func(func(_ context.Context, args struct{ Name string }) (result T, err error) {
+func onFS[T any](s sourceFS, fn func(fs.FS, string) (T, error)) *gofunc.Func {
+	return gofunc.Typed(func(_ context.Context, args struct{ Name string }) (result T, err error) {
 		if !s.permit.enter() {
 			return result, osError(errFSRevoked)
 		}
@@ -68,16 +71,16 @@ func listDir(fsys fs.FS, dir string) (map[string]bool, error) {
 }
 
 // load returns a module's bytecode and None, or else its source and the key to store the bytecode under.
-func (s sourceFS) load(fsys fs.FS, name string) (Tuple, error) {
+func (s sourceFS) load(fsys fs.FS, name string) (codec.Tuple, error) {
 	source, err := fs.ReadFile(fsys, name)
 	if err != nil {
 		return nil, err
 	}
 	key := bytecode.KeyOf(name, source)
 	if code := s.bytecode.Get(key); code != nil {
-		return Tuple{code, nil}, nil
+		return codec.Tuple{code, nil}, nil
 	}
-	return Tuple{source, key}, nil
+	return codec.Tuple{source, key}, nil
 }
 
 // lacksUnderscores reports whether root looks like the work of go:embed without "all:".

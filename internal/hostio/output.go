@@ -1,25 +1,23 @@
-package pyhost
+package hostio
 
 import (
 	"context"
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"sync"
 	"sync/atomic"
-	"syscall"
 
 	"github.com/pyhost/pyhost/internal/gofunc"
 	"github.com/pyhost/pyhost/internal/lines"
 )
 
-// output is Go's side of sys.stdout or sys.stderr. Unfinished lines wait here
+// Output is Go's side of sys.stdout or sys.stderr. Unfinished lines wait here
 // and not in Python, where a cancellation could lose or repeat them.
-type output struct {
-	permit permit
+type Output struct {
+	permit Permit
 	lines  *lines.Writer
-	// process takes what is written after finish.
+	// process takes what is written after Finish.
 	process io.Writer
 	finish  func() error
 
@@ -28,10 +26,11 @@ type output struct {
 	opening sync.Mutex
 }
 
-func newOutput(w, process io.Writer) *output {
-	o := &output{lines: lines.NewWriter(w), process: process}
+// NewOutput returns an Output to w, and after Finish to process.
+func NewOutput(w, process io.Writer) *Output {
+	o := &Output{lines: lines.NewWriter(w), process: process}
 	o.finish = sync.OnceValue(func() error {
-		o.permit.revoke()
+		o.permit.Revoke()
 		var err error
 		if pipe := o.pipe.Load(); pipe != nil {
 			err = pipe.Close()
@@ -44,7 +43,11 @@ func newOutput(w, process io.Writer) *output {
 	return o
 }
 
-func (o *output) functions() map[string]any {
+// Finish writes what is left, and lets go of the Writer. It may be called again.
+func (o *Output) Finish() error { return o.finish() }
+
+// Functions returns those for Python's stream.
+func (o *Output) Functions() map[string]any {
 	write, flush := gofunc.Typed(o.write), gofunc.Typed(o.flush)
 	write.ByThread, flush.ByThread = true, true
 	// This comes after the last finalizer that could print, however the interpreter ends.
@@ -52,8 +55,8 @@ func (o *output) functions() map[string]any {
 	return map[string]any{"write": write, "flush": flush, "pipe_path": gofunc.Typed(o.pipePath)}
 }
 
-// pipePath returns bytes, since a path need not be UTF-8, and none after finish.
-func (o *output) pipePath(context.Context, struct{}) ([]byte, error) {
+// pipePath returns bytes, since a path need not be UTF-8, and none after Finish.
+func (o *Output) pipePath(context.Context, struct{}) ([]byte, error) {
 	if !o.permit.enter() {
 		return nil, nil
 	}
@@ -70,7 +73,7 @@ func (o *output) pipePath(context.Context, struct{}) ([]byte, error) {
 	return []byte(o.pipe.Load().Path), nil
 }
 
-func (o *output) write(ctx context.Context, args struct{ Data []byte }) (int, error) {
+func (o *Output) write(ctx context.Context, args struct{ Data []byte }) (int, error) {
 	if !o.permit.enter() {
 		n, err := o.process.Write(args.Data)
 		return n, osError(err)
@@ -82,7 +85,7 @@ func (o *output) write(ctx context.Context, args struct{ Data []byte }) (int, er
 	return len(args.Data), osError(o.lines.Write(gofunc.ThreadOf(ctx), args.Data))
 }
 
-func (o *output) flush(ctx context.Context, _ struct{}) (none struct{}, err error) {
+func (o *Output) flush(ctx context.Context, _ struct{}) (none struct{}, err error) {
 	if o.permit.enter() {
 		defer o.permit.leave()
 		if pipe := o.pipe.Load(); pipe != nil {
@@ -91,20 +94,4 @@ func (o *output) flush(ctx context.Context, _ struct{}) (none struct{}, err erro
 		err = osError(errors.Join(err, o.lines.Flush(gofunc.ThreadOf(ctx))))
 	}
 	return none, err
-}
-
-// osError makes err an OSError in Python, which still matches it on the way back.
-func osError(err error) error {
-	class := "OSError"
-	switch {
-	case err == nil:
-		return nil
-	case errors.Is(err, fs.ErrNotExist):
-		class = "FileNotFoundError"
-	case errors.Is(err, fs.ErrPermission):
-		class = "PermissionError"
-	case errors.Is(err, syscall.EPIPE), errors.Is(err, io.ErrClosedPipe):
-		class = "BrokenPipeError"
-	}
-	return &Error{Type: class, Message: err.Error(), origin: err}
 }

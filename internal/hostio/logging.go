@@ -1,16 +1,18 @@
-package pyhost
+package hostio
 
 import (
 	"context"
 	"encoding/json"
 	"log/slog"
 	"time"
+
+	"github.com/pyhost/pyhost/internal/codec"
+	"github.com/pyhost/pyhost/internal/gofunc"
 )
 
-// logSink is Go's side of the handler that Python's root logger has.
 type logSink struct {
 	handler slog.Handler
-	permit  *permit
+	permit  *Permit
 }
 
 type logRecord struct {
@@ -20,11 +22,13 @@ type logRecord struct {
 	Logger         string
 	File, Function string
 	Line           int
-	Attrs          Items[string, any]
+	Attrs          codec.Items[string, any]
 }
 
-func (s logSink) functions() map[string]any {
-	return map[string]any{"enabled": Func(s.enabled), "handle": Func(s.handle), "check": Func(checkLogValue)}
+// Logging returns the functions for the handler that Python's root logger has.
+func Logging(handler slog.Handler, permit *Permit) map[string]any {
+	s := logSink{handler, permit}
+	return map[string]any{"enabled": gofunc.Typed(s.enabled), "handle": gofunc.Typed(s.handle), "check": gofunc.Typed(checkLogValue)}
 }
 
 // slogLevel maps DEBUG, INFO, WARNING and ERROR to their namesakes, and rounds others down.

@@ -1,4 +1,4 @@
-package pyhost
+package gomodule
 
 import (
 	"cmp"
@@ -14,18 +14,8 @@ import (
 	"github.com/pyhost/pyhost/internal/pylib"
 )
 
-var keywords = func() map[string]bool {
-	set := map[string]bool{}
-	for word := range strings.FieldsSeq("False None True and as assert async await break class continue def del elif else " +
-		"except finally for from global if import in is lambda nonlocal not or pass raise return try while with yield") {
-		set[word] = true
-	}
-	return set
-}()
-
-// Stubs returns .pyi files by their paths, for type checkers and editors: one
-// for each module, and one for the module pyhost. Any goroutine may call it.
-func Stubs(modules ...Module) (map[string]string, error) {
+// Stubs returns .pyi files by their paths: one for each module, and one for the module pyhost.
+func Stubs(modules []Module) (map[string]string, error) {
 	own, err := pylib.Files.ReadFile("pyhost.pyi")
 	if err != nil {
 		return nil, err
@@ -36,22 +26,16 @@ func Stubs(modules ...Module) (map[string]string, error) {
 		if slices.ContainsFunc(modules, func(other Module) bool { return strings.HasPrefix(other.Name, m.Name+".") }) {
 			path += "/__init__"
 		}
-		if files[path+".pyi"], err = m.stub(); err != nil {
-			return nil, err
-		}
+		files[path+".pyi"] = m.stub()
 	}
 	return files, nil
 }
 
-func (m Module) stub() (string, error) {
-	members, err := m.members()
-	if err != nil {
-		return "", err
-	}
+func (m Module) stub() string {
 	var stubs codec.Stubs
 	var head, body strings.Builder
-	for _, name := range slices.Sorted(maps.Keys(members)) {
-		switch member := members[name].(type) {
+	for _, name := range slices.Sorted(maps.Keys(m.Members)) {
+		switch member := m.Members[name].(type) {
 		case nil:
 			fmt.Fprintf(&body, "%s: None\n", name)
 		case *gofunc.Func:
@@ -79,7 +63,7 @@ func (m Module) stub() (string, error) {
 		}
 		head.WriteString("})\n")
 	}
-	return strings.TrimLeft(head.String()+"\n"+body.String(), "\n"), nil
+	return strings.TrimLeft(head.String()+"\n"+body.String(), "\n")
 }
 
 func signature(stubs *codec.Stubs, f *gofunc.Func) string {
@@ -90,7 +74,7 @@ func signature(stubs *codec.Stubs, f *gofunc.Func) string {
 		if !p.Optional {
 			optionalFrom = i + 1
 		}
-		if variadic := f.Params.Variadic && i == len(f.Params.List)-1; !variadic && (!identifier.MatchString(p.Name) || keywords[p.Name]) {
+		if variadic := f.Params.Variadic && i == len(f.Params.List)-1; !variadic && !isName(p.Name) {
 			namedFrom = i + 1
 		}
 	}
