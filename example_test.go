@@ -2,6 +2,7 @@ package pyhost_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log"
 	"testing"
@@ -13,6 +14,30 @@ import (
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+func Example() {
+	ctx := context.Background()
+	rt, err := pyhost.Start(ctx, pyhost.Config{})
+	if err != nil {
+		log.Panic(err)
+	}
+	defer rt.Close(ctx)
+
+	in, err := rt.NewInterpreter(ctx, pyhost.InterpreterConfig{Setup: "def add(a, b): return a + b"})
+	if err != nil {
+		log.Panic(err)
+	}
+	sum, err := pyhost.Call[int](ctx, in, "add", 1, 2)
+	fmt.Println(sum, err) // 3 <nil>
+
+	_, err = pyhost.Call[any](ctx, in, "json:loads", "{")
+	if e, ok := errors.AsType[*pyhost.Error](err); ok {
+		fmt.Println(e.Type) // json.decoder.JSONDecodeError
+	}
+	// Output:
+	// 3 <nil>
+	// json.decoder.JSONDecodeError
+}
 
 func ExampleCall() {
 	ctx := context.Background()

@@ -58,7 +58,7 @@ func TestPreconfigMatchesRecordedCases(t *testing.T) {
 }
 
 func TestPreconfigPrintsTheManualsTable(t *testing.T) {
-	manual, err := os.ReadFile("../../docs/preconfig.md")
+	manual, err := os.ReadFile("../../docs/reference/preconfig.md")
 	require.NoError(t, err)
 	_, rest, found := strings.Cut(string(manual), "$ LANG=C PYTHONUTF8=1 pyhost preconfig -- python -X dev -X utf8=0 app.py\n")
 	require.True(t, found)
