@@ -76,7 +76,7 @@ func lent(entry any) *Thread {
 // hook's veto. Any goroutine that may use target may call it.
 func Audit(ctx context.Context, target Target, event string, args ...any) error {
 	_, err := Call[any](ctx, target, "sys:audit", append([]any{event}, args...)...)
-	if err != engine.ErrNoPython { //nolint:errorlint // wrapped, it is a hook's
+	if err != engine.ErrBare { //nolint:errorlint // wrapped, it is a hook's
 		return err
 	}
 	return Do(ctx, target, func(th *Thread) error {

@@ -197,7 +197,7 @@ type DebugOffsets struct {
 func (rt *Runtime) DebugOffsets() (DebugOffsets, error) {
 	switch {
 	case rt.bare != nil:
-		return DebugOffsets{}, engine.ErrNoPython
+		return DebugOffsets{}, engine.ErrBare
 	case rt.Phase() < Preinitialized:
 		return DebugOffsets{}, ErrNotInitialized
 	}

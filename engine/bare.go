@@ -22,8 +22,8 @@ type Bare struct {
 	interpreters []*bareInterpreter // oldest first
 }
 
-// ErrNoPython is the bare engine's answer to what needs Python. Any goroutine may use it.
-var ErrNoPython = fmt.Errorf("pyhost: the bare engine runs no Python: %w", errors.ErrUnsupported)
+// ErrBare is the bare engine's answer to what needs Python. Any goroutine may use it.
+var ErrBare = fmt.Errorf("pyhost: the bare engine runs no Python: %w", errors.ErrUnsupported)
 
 // Preinitialize implements Engine.
 func (b *Bare) Preinitialize(host Host) error {
@@ -109,7 +109,7 @@ func AsBare(t Thread) *BareThread {
 func (t bareThread) Interpreter() Interpreter { return t.in }
 func (t bareThread) Attach()                  { t.attached.Store(true) }
 func (t bareThread) Detach()                  { t.attached.Store(false) }
-func (bareThread) Run(*Request) error         { return ErrNoPython }
+func (bareThread) Run(*Request) error         { return ErrBare }
 func (t bareThread) ID() uint64               { return t.id }
 func (bareThread) Ring() bool                 { return true }
 func (bareThread) Relay()                     {}
