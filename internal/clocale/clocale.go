@@ -20,6 +20,8 @@ static int loaded_name(_GoString_ terminated, char *out, size_t size) {
 	if (!locale) return 0;
 #ifdef _NL_LOCALE_NAME
 	name = nl_langinfo_l(_NL_LOCALE_NAME(LC_CTYPE), locale);
+#elif defined(__APPLE__)
+	name = querylocale(LC_CTYPE_MASK, locale);
 #endif
 	snprintf(out, size, "%s", name);
 	freelocale(locale);

@@ -5,9 +5,7 @@ import "C"
 
 import (
 	"fmt"
-	"os"
 	"slices"
-	"strings"
 	"unsafe"
 )
 
@@ -28,7 +26,7 @@ func isStandard(fd int) bool { return fd >= 0 && fd <= 2 }
 func findPollers() (pollers []int) {
 	const early = 64 // the runtime opens them with a program's first file
 	for fd := range early {
-		if target, _ := os.Readlink(fmt.Sprint("/proc/self/fd/", fd)); strings.HasPrefix(target, "anon_inode:[event") {
+		if isPoller(fd) {
 			pollers = append(pollers, fd)
 		}
 	}

@@ -33,7 +33,7 @@ char *pyhost_load(const char *path);
 // start.c
 int pyhost_undecide(PyInitConfig *config);
 
-// imports_linux.c
+// imports_linux.c, imports_darwin.c
 // Points the imports of a function, in the library that has the given address, at
 // another. Returns the function, or NULL if the library does not import it.
 void *pyhost_redirect(void *address, const char *function, void *to);

@@ -80,9 +80,8 @@ func (c *invocation) wouldBlock(fd int, hasTimeout bool) bool {
 	}
 	accepts := c.name == "_accept"
 	limit, err := unix.GetsockoptTimeval(fd, unix.SOL_SOCKET, unix.SO_RCVTIMEO)
-	listens, _ := unix.GetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_ACCEPTCONN)
 	switch {
-	case err != nil || limit.Nano() != 0 || accepts != (listens != 0):
+	case err != nil || limit.Nano() != 0 || accepts != isListening(fd):
 		return false
 	case accepts:
 		return true

@@ -31,17 +31,28 @@ static int on_thread_of_go(void) {
 	return !pyhost_on_python_thread() && sigaltstack(NULL, &stack) == 0 && !(stack.ss_flags & SS_DISABLE);
 }
 
+// The signal that this thread is delivering. A guest may call the handler that it has replaced.
+#ifdef __APPLE__ // where a thread's first use of a _Thread_local allocates, as no handler may
+static pthread_key_t inside_key;
+__attribute__((constructor)) static void make_inside_key(void) { pthread_key_create(&inside_key, NULL); }
+static int inside(void) { return (intptr_t)pthread_getspecific(inside_key); }
+static void set_inside(int number) { pthread_setspecific(inside_key, (void *)(intptr_t)number); }
+#else
+static _Thread_local int inside_number;
+static int inside(void) { return inside_number; }
+static void set_inside(int number) { inside_number = number; }
+#endif
+
 static void deliver(int to, int number, siginfo_t *info, void *context) {
-	static _Thread_local int inside; // a guest may call the handler that it has replaced
-	if (inside == number) return;
-	int outer = inside, saved = errno, on_main = pthread_equal(pthread_self(), main_thread);
+	if (inside() == number) return;
+	int outer = inside(), saved = errno, on_main = pthread_equal(pthread_self(), main_thread);
 	int passed_on = on_main ? atomic_exchange(&routes[number].passed_on, 0) : 0;
-	inside = number, to = passed_on ? passed_on : to;
+	set_inside(number), to = passed_on ? passed_on : to;
 	int later = on_main ? 0 : to & ((on_thread_of_go() ? 0 : HOST) | (routes[number].to_main_thread ? GUEST : 0));
 	if (later) routes[number].passed_on |= later, pthread_kill(main_thread, number); // which also ends a blocking call there
 	if (to & ~later & GUEST) invoke(&pyhost_guest_actions[number], number, info, context);
 	if (to & ~later & HOST) invoke(&pyhost_host_actions[number], number, info, context);
-	inside = outer, errno = saved;
+	set_inside(outer), errno = saved;
 }
 
 static void with_guest(int number, siginfo_t *info, void *context) { deliver(routes[number].to_host ? HOST | GUEST : GUEST, number, info, context); }

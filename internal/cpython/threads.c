@@ -11,9 +11,15 @@
 // we keep the key set exactly while a thread is attached.
 static pthread_key_t gilstate_key;
 
+#ifdef __APPLE__
+enum { FIRST_KEY = 256 }; // those below are the system's, and key 0 is never null
+#else
+enum { FIRST_KEY = 0 };
+#endif
+
 int pyhost_find_gilstate_key(void) {
-	for (gilstate_key = 0; gilstate_key < PTHREAD_KEYS_MAX; gilstate_key++)
-		if (pthread_getspecific(gilstate_key) == py_PyThreadState_Get()) return 1;
+	for (pthread_key_t key = FIRST_KEY; key < FIRST_KEY + PTHREAD_KEYS_MAX; key++)
+		if (pthread_getspecific(key) == py_PyThreadState_Get()) return gilstate_key = key, 1;
 	return 0;
 }
 
@@ -42,7 +48,7 @@ uint64_t pyhost_os_thread(void) {
 
 int pyhost_on_go_thread(void) { return os_thread != 0; }
 
-int pyhost_on_python_thread(void) { return pthread_getspecific(gilstate_key) != NULL; }
+int pyhost_on_python_thread(void) { return gilstate_key >= FIRST_KEY && pthread_getspecific(gilstate_key) != NULL; }
 
 int pyhost_swap_compiling_own(int now) {
 	static _Thread_local int compiling;

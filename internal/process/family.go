@@ -98,7 +98,7 @@ type Options struct {
 // ChildEngine returns the engine for one new child. ctx bounds its start.
 func (f *Family) ChildEngine(ctx context.Context, opts Options) (engine.Engine, error) {
 	if opts.MemoryLimit > 0 && !measuresMemory {
-		return nil, errors.Join(errors.New("pyhost: a memory limit needs Linux"), errors.ErrUnsupported)
+		return nil, errors.Join(errors.New("pyhost: on macOS a memory limit needs a host that is built with cgo"), errors.ErrUnsupported)
 	}
 	f.mu.Lock()
 	found := f.Config.Python.Executable != ""

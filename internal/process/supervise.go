@@ -16,6 +16,7 @@ import (
 
 	"github.com/pyhost/pyhost/engine"
 	"github.com/pyhost/pyhost/internal/codec"
+	"github.com/pyhost/pyhost/internal/cpython"
 	"github.com/pyhost/pyhost/internal/gofunc"
 	"github.com/pyhost/pyhost/internal/wire"
 	"github.com/pyhost/pyhost/messages"
@@ -62,8 +63,12 @@ func command(worker string) (*exec.Cmd, error) {
 	library := info != nil && slices.ContainsFunc(info.Settings, func(s debug.BuildSetting) bool {
 		return s.Key == "-buildmode" && s.Value != "exe" && s.Value != "pie"
 	})
-	if worker == "" && canBeChild && !library {
-		cmd := &exec.Cmd{Path: ownProgram, Args: []string{os.Args[0]}}
+	if worker == "" && cpython.Available && !library {
+		path, err := ownProgram()
+		if err != nil {
+			return nil, fmt.Errorf("pyhost: this program cannot find its own file, to be its own child; set ProcessConfig.Worker: %w", err)
+		}
+		cmd := &exec.Cmd{Path: path, Args: []string{os.Args[0]}}
 		cmd.Env = append(cmd.Environ(), wire.Variable+"=1")
 		return cmd, nil
 	}

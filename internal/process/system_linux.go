@@ -4,16 +4,12 @@ import (
 	"fmt"
 	"os"
 	"syscall"
-
-	"github.com/pyhost/pyhost/internal/cpython"
 )
 
-const (
-	// ownProgram stays right when the file has been replaced or removed.
-	ownProgram     = "/proc/self/exe"
-	canBeChild     = cpython.Available
-	measuresMemory = true
-)
+const measuresMemory = true
+
+// ownProgram stays right when the file has been replaced or removed.
+func ownProgram() (string, error) { return "/proc/self/exe", nil }
 
 // apart keeps the terminal's Ctrl-C for the host. The signal tells the child, even a stopped
 // one, that the host has died. SIGKILL would leave it no time to kill what it has started.

@@ -13,6 +13,9 @@ type Memory interface {
 	Read(address uint64, buf []byte) bool
 }
 
+// span is laid out as an iovec.
+type span struct{ address, size uint64 }
+
 // view reads whole pages, once each, so that neighbouring frames are from one moment.
 type view struct {
 	mem   Memory

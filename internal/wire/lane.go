@@ -3,6 +3,7 @@ package wire
 import (
 	"bufio"
 	"os"
+	"sync/atomic"
 	"syscall"
 )
 
@@ -17,7 +18,9 @@ func Pair() (a, b int, err error) {
 	}
 	for _, fd := range fds {
 		syscall.CloseOnExec(fd)
-		_ = syscall.SetsockoptInt(fd, syscall.SOL_SOCKET, syscall.SO_SNDBUF, 1<<20) // the kernel takes what it allows
+		for _, buffer := range []int{syscall.SO_SNDBUF, syscall.SO_RCVBUF} { // Linux goes by the first, and macOS by both
+			_ = syscall.SetsockoptInt(fd, syscall.SOL_SOCKET, buffer, 1<<20) // the kernel takes what it allows
+		}
 	}
 	return fds[0], fds[1], nil
 }
@@ -29,6 +32,8 @@ type Lane struct {
 	file    *os.File
 	in      *bufio.Reader
 	scratch []byte
+	// offered is the other end, until the other side is known to have it.
+	offered atomic.Pointer[os.File]
 }
 
 // NewLane takes over fd.
@@ -44,10 +49,22 @@ func (l *Lane) Send(f *Frame) (err error) {
 }
 
 // Receive is as Read.
-func (l *Lane) Receive(f *Frame, data []byte) error { return Read(l.in, f, data) }
+func (l *Lane) Receive(f *Frame, data []byte) error {
+	if holdsOffers {
+		defer l.dropOffer()
+	}
+	return Read(l.in, f, data)
+}
+
+func (l *Lane) dropOffer() {
+	if end := l.offered.Swap(nil); end != nil {
+		_ = end.Close() // it was never used here
+	}
+}
 
 // Hangup closes the lane, also under a blocked Receive and whoever else has a copy of it.
 func (l *Lane) Hangup() {
+	l.dropOffer()
 	Shutdown(l.file)
 	_ = l.file.Close() // it may be closed already
 }

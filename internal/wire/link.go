@@ -98,8 +98,13 @@ func (l *Link) OpenLane(number uint64) (*Lane, error) {
 		return nil, err
 	}
 	l.other.Send(laneOffer{number, theirs})
-	_ = syscall.Close(theirs) // if it was not sent, the lane is at its end
-	return NewLane(ours), nil
+	lane := NewLane(ours)
+	if holdsOffers {
+		lane.offered.Store(os.NewFile(uintptr(theirs), "offered lane"))
+	} else {
+		_ = syscall.Close(theirs) // if it was not sent, the lane is at its end
+	}
+	return lane, nil
 }
 
 // NewID returns a number for a request, which Cancel can name.

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
-	"os/signal"
 	"runtime/debug"
 	"sync"
 	"syscall"
@@ -98,11 +97,7 @@ func die() error { return syscall.Kill(-os.Getpid(), syscall.SIGKILL) }
 
 // watchHost is for a link that outlives the host, because a fork of the host holds it.
 func watchHost(host int) {
-	woken := make(chan os.Signal, 1)
-	signal.Notify(woken, syscall.SIGCONT)
-	for os.Getppid() == host {
-		<-woken
-	}
+	outlive(host)
 	_ = die() // nobody is left to tell
 }
 

@@ -1,3 +1,5 @@
+//go:build !(darwin && cgo)
+
 package pymem
 
 import (
@@ -38,9 +40,6 @@ func (s Self) Close() error { return errors.Join(syscall.Close(s.r), syscall.Clo
 func (s Self) Read(address uint64, buf []byte) bool {
 	return s.copy([]span{{address, uint64(len(buf))}}, buf)
 }
-
-// span is laid out as an iovec.
-type span struct{ address, size uint64 }
 
 // gather fills buf with scattered words, hundreds to a system call.
 func (s Self) gather(words []span, buf []byte) bool {

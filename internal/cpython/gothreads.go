@@ -6,6 +6,7 @@ package cpython
 int pyhost_take_over_threads(void);
 void pyhost_keep_callbacks_home(PyObject *ctypes);
 void pyhost_run_thread(uintptr_t body, uintptr_t arg);
+static inline uintptr_t own_id(void) { return (uintptr_t)pthread_self(); }
 */
 import "C"
 
@@ -32,7 +33,7 @@ func pyhostStartThread(body, arg C.uintptr_t) C.uintptr_t {
 	started := make(chan C.uintptr_t)
 	go func() {
 		runtime.LockOSThread() // never unlocked, so the OS thread ends with the goroutine
-		id, t := C.pthread_self(), goThread{make(chan struct{}), make(chan struct{})}
+		id, t := C.own_id(), goThread{make(chan struct{}), make(chan struct{})}
 		goThreads.Store(id, t)
 		started <- id
 		C.pyhost_run_thread(body, arg)

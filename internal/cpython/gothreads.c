@@ -7,12 +7,12 @@
 
 static int create(pthread_t *id, const pthread_attr_t *attr, void *(*body)(void *), void *arg) {
 	if (pyhost_cannot_call_go()) return pthread_create(id, attr, body, arg);
-	*id = pyhostStartThread((uintptr_t)body, (uintptr_t)arg);
+	*id = (pthread_t)pyhostStartThread((uintptr_t)body, (uintptr_t)arg);
 	return 0;
 }
 
-static int join(pthread_t id, void **result) { return !pyhost_cannot_call_go() && pyhostFreeThread(id, 1) ? 0 : pthread_join(id, result); }
-static int detach(pthread_t id) { return !pyhost_cannot_call_go() && pyhostFreeThread(id, 0) ? 0 : pthread_detach(id); }
+static int join(pthread_t id, void **result) { return !pyhost_cannot_call_go() && pyhostFreeThread((uintptr_t)id, 1) ? 0 : pthread_join(id, result); }
+static int detach(pthread_t id) { return !pyhost_cannot_call_go() && pyhostFreeThread((uintptr_t)id, 0) ? 0 : pthread_detach(id); }
 
 void pyhost_run_thread(uintptr_t body, uintptr_t arg) {
 	pyhost_os_thread();

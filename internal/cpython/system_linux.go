@@ -2,7 +2,13 @@
 
 package cpython
 
-import "golang.org/x/sys/unix"
+import (
+	"fmt"
+	"os"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
 
 // watchChild returns a descriptor that is readable once a running child of this process has ended.
 func watchChild(pid int) (fd int, ok bool) {
@@ -12,4 +18,14 @@ func watchChild(pid int) (fd int, ok bool) {
 	}
 	fd, err := unix.PidfdOpen(pid, 0)
 	return fd, err == nil
+}
+
+func isPoller(fd int) bool {
+	target, _ := os.Readlink(fmt.Sprint("/proc/self/fd/", fd))
+	return strings.HasPrefix(target, "anon_inode:[event")
+}
+
+func isListening(fd int) bool {
+	listens, _ := unix.GetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_ACCEPTCONN)
+	return listens != 0
 }

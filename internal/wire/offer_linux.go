@@ -1,0 +1,3 @@
+package wire
+
+const holdsOffers = false
