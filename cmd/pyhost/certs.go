@@ -24,12 +24,7 @@ needs. They last two years. The authority's key is not kept, and nothing is
 overwritten.`,
 		Example: `  pyhost certs certs
   pyhost certs certs --etcd-host etcd.example.com --etcd-host 10.0.0.5`,
-		Args: func(cmd *cobra.Command, args []string) error {
-			if err := cobra.ExactArgs(1)(cmd, args); err != nil {
-				return usage(err)
-			}
-			return nil
-		},
+		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if err := cluster.WriteCertificates(args[0], etcdHosts...); err != nil {
 				return err

@@ -17,7 +17,7 @@ var moduleName = regexp.MustCompile(`^[\pL\pN\pM_]+(\.[\pL\pN\pM_]+)*$`)
 func checkModuleNames(_ *cobra.Command, modules []string) error {
 	for _, module := range modules {
 		if !moduleName.MatchString(module) {
-			return usage(fmt.Errorf("%q is not a module's name; write it as after import, such as numpy or lxml.etree", module))
+			return fmt.Errorf("%q is not a module's name; write it as after import, such as numpy or lxml.etree", module)
 		}
 	}
 	return nil

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"strings"
 	"syscall"
 	"time"
@@ -20,6 +21,13 @@ import (
 
 // exitStatus is the error of a command that has said all there is to say.
 type exitStatus int
+
+const (
+	usageError  exitStatus = 2
+	flushFailed exitStatus = 120 // as from Python
+	timedOut    exitStatus = 124 // as from timeout(1)
+	interrupted exitStatus = -2  // run.py's INTERRUPTED; a negative status is death by that signal
+)
 
 func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
 
@@ -44,23 +52,49 @@ func complain(err error) {
 	fmt.Fprintln(os.Stderr, "pyhost:", strings.TrimPrefix(err.Error(), "pyhost: "))
 }
 
-// usage reports a wrong command line.
+// usage reports a wrong command line, unless err is nil.
 func usage(err error) error {
+	if err == nil {
+		return nil
+	}
 	complain(fmt.Errorf("%w; see --help", err))
 	return usageError
 }
 
 func newRootCommand() *cobra.Command {
 	root := &cobra.Command{
-		Use:           "pyhost",
-		Short:         "Host CPython 3.14 in concurrent subinterpreters",
+		Use:   "pyhost",
+		Short: "Host CPython 3.14 in concurrent subinterpreters",
+		Long: `Run Python programs in CPython 3.14 interpreters that have a GIL each, serve pools
+of them, and install and check the Python that the Go library of the same name uses.`,
+		Example: `  pyhost setup --if-needed
+  pyhost doctor
+  pyhost run --interpreters 4 script.py
+  pyhost help run`,
+		Version:       version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
 	root.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return usage(err) })
-	root.AddCommand(newRunCommand(), cancelOnInterrupt(newLoadCommand()), cancelOnInterrupt(newSetupCommand()), newDoctorCommand(tryPython), newWorkerCommand())
-	root.AddCommand(newPreconfigCommand(), newTryImportCommand(), newNodeCommand(), newCertsCommand())
+	root.AddCommand(
+		newRunCommand(), cancelOnInterrupt(newLoadCommand()), newPreconfigCommand(),
+		cancelOnInterrupt(newSetupCommand()), newDoctorCommand(tryPython), newTryImportCommand(),
+		newNodeCommand(), newCertsCommand(), newWorkerCommand(),
+	)
+	for _, cmd := range root.Commands() {
+		if check := cmd.Args; check != nil {
+			cmd.Args = func(cmd *cobra.Command, args []string) error { return usage(check(cmd, args)) }
+		}
+	}
 	return root
+}
+
+// version is "(devel)" for a build that knows neither its module's version nor its commit.
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	return "(devel)"
 }
 
 // cancelOnInterrupt lets cmd clean up after Ctrl-C.

@@ -21,16 +21,8 @@ import (
 	"github.com/pyhost/pyhost/preconfig"
 )
 
-const (
-	usageError  exitStatus = 2
-	flushFailed exitStatus = 120 // as from Python
-	timedOut    exitStatus = 124 // as from timeout(1)
-	interrupted exitStatus = -2  // run.py's INTERRUPTED; a negative status is death by that signal
-
-	// patience is how long a program has to notice Ctrl-C or its timeout before
-	// it counts as blocked in C.
-	patience = time.Second
-)
+// patience is how long a program has to notice Ctrl-C or its timeout before it counts as blocked in C.
+const patience = time.Second
 
 func newRunCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -42,7 +34,7 @@ The exit status is the program's; with several interpreters, the first that is
 not 0. Ctrl-C raises KeyboardInterrupt in each. A subinterpreter that is blocked
 in C code, such as input(), is ended a second later, after its atexit callbacks.`,
 		Example: `  pyhost run script.py --its-flag
-  pyhost run --interpreters 4 -c 'print(sum(range(10**8)))'
+  pyhost run --interpreters 4 -c 'print(sum(range(10**7)))'
   pyhost run --profile py.pprof script.py && go tool pprof -http localhost: py.pprof
   pyhost run --in main --timeout 30s -m pytest`,
 		DisableFlagParsing:    true,
@@ -75,7 +67,11 @@ func run(ctx context.Context, o *runOptions) error {
 		o.target = string(source)
 	}
 	pre := preconfig.Python() // the process is the program's, locale and all
-	rt, err := pyhost.Start(ctx, pyhost.Config{Python: o.python, Flags: o.pythonFlags, Preconfig: &pre, Dedicated: o.interpreters == 1})
+	cfg := pyhost.Config{Python: o.python, Flags: o.pythonFlags, Preconfig: &pre, Dedicated: o.interpreters == 1}
+	if placements[o.in] == pyhost.Process {
+		cfg.Engine = pyhost.Bare // only the children need Python
+	}
+	rt, err := pyhost.Start(ctx, cfg)
 	if err != nil {
 		return err
 	}

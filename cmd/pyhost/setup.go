@@ -28,7 +28,8 @@ conda tools use conda-forge only.
 pyhost uses this Python when it finds no other. Running setup again keeps a
 working installation and replaces a broken one.`,
 		Example: `  pyhost setup
-  pyhost setup --if-needed`,
+  pyhost setup --if-needed
+  pyhost setup --if-needed --examples`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if err := setUpPython(cmd, ifNeeded); err != nil || !examples {

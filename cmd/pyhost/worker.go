@@ -13,7 +13,10 @@ func newWorkerCommand() *cobra.Command {
 		Long: `Be the child process of a program that was built without cgo.
 
 The library runs this command itself, for the Process placement. It finds it on
-PATH, or where ProcessConfig.Worker says.`,
+PATH, or where ProcessConfig.Worker says. Started by hand it has no host to talk
+to, and fails.`,
+		Example: `  # The children of this command are workers:
+  pyhost run --in process -c 'import os; print(os.getpid(), "serves", os.getppid())'`,
 		Args: cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error { return worker.Serve() },
 	}
