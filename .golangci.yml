@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [etcd, browser]
+  build-tags: [adoption, etcd, browser]
 
 linters:
   default: standard

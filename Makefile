@@ -31,6 +31,7 @@ bench: packages
 lint:
 	golangci-lint run ./...
 	CGO_ENABLED=0 go vet . ./cmd/...
+	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 go vet . ./cmd/...
 	ruff check .
 	ruff format --check .
 	mypy
@@ -43,4 +44,4 @@ python:
 packages:
 	go run ./cmd/pyhost setup --if-needed --examples
 
-include $(wildcard cluster/*.mk tests/*/*.mk)
+include dist.mk $(wildcard cluster/*.mk tests/*/*.mk)

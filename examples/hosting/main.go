@@ -12,24 +12,18 @@ import (
 )
 
 func main() {
-	if err := run(context.Background()); err != nil {
-		log.Fatal(err)
-	}
-}
-
-func run(ctx context.Context) error {
+	ctx := context.Background()
 	rt, err := pyhost.Start(ctx, pyhost.Config{})
 	if err != nil {
-		return err
+		log.Fatal(err)
+	}
+	in, err := rt.NewInterpreter(ctx, pyhost.InterpreterConfig{Setup: "def add(a, b): return a + b"})
+	if err != nil {
+		log.Fatal(err)
 	}
 	defer rt.Close(ctx)
 
-	in, err := rt.NewInterpreter(ctx, pyhost.InterpreterConfig{Setup: "def add(a, b): return a + b"})
-	if err != nil {
-		return err
-	}
-	sum, err := pyhost.Call[int](ctx, in, "add", 1, 2) // from any goroutine
-	fmt.Println(sum, err)                              // 3 <nil>
+	fmt.Println(pyhost.Call[int](ctx, in, "add", 1, 2)) // 3 <nil>
 
 	short, cancel := context.WithTimeout(ctx, 100*time.Millisecond)
 	defer cancel()
@@ -40,5 +34,4 @@ func run(ctx context.Context) error {
 	if e, ok := errors.AsType[*pyhost.Error](err); ok {
 		fmt.Println(e.Type) // json.decoder.JSONDecodeError
 	}
-	return nil
 }
