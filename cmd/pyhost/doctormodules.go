@@ -12,9 +12,8 @@ import (
 	"github.com/spf13/cobra"
 )
 
-var moduleName = regexp.MustCompile(`^[\pL\pN\pM_]+(\.[\pL\pN\pM_]+)*$`)
-
 func checkModuleNames(_ *cobra.Command, modules []string) error {
+	moduleName := regexp.MustCompile(`^[\pL\pN\pM_]+(\.[\pL\pN\pM_]+)*$`) // here, so that no other command pays for it
 	for _, module := range modules {
 		if !moduleName.MatchString(module) {
 			return fmt.Errorf("%q is not a module's name; write it as after import, such as numpy or lxml.etree", module)

@@ -54,7 +54,7 @@ func (n newcomer) dependThroughGit(t *testing.T) {
 	example, _, _ = strings.Cut(example, "```")
 	dir := n.mkdir(t, "app")
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "main.go"), []byte(example), 0o644))
-	assert.Equal(t, printed, n.sh(t, dir, "go mod init app; go get "+module+"@"+version+"; go mod tidy; go build; ./app"))
+	assert.Equal(t, printed, n.sh(t, dir, "go mod init app; go get "+module+"@"+version+"; go build; ./app"))
 
 	archive, err := zip.OpenReader(filepath.Join(n.home, "go/pkg/mod/cache/download", module, "@v", version+".zip"))
 	require.NoError(t, err)
