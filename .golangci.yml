@@ -17,10 +17,10 @@ linters:
     depguard:
       rules:
         unsafe:
-          files: ["!**/internal/cpython/**", "!**/internal/codec/**", "!**/internal/pymem/**", "!**/bench/baseline/**"]
+          files: ["!**/internal/cpython/**", "!**/internal/codec/**", "!**/internal/pymem/**", "!**/internal/gofunc/registers.go", "!**/bench/baseline/**"]
           deny:
             - pkg: unsafe
-              desc: only the CPython engine, pymem and the codec use unsafe
+              desc: only the CPython engine, pymem, the codec and calls in registers use unsafe
   exclusions:
     rules:
       - linters: [forbidigo]

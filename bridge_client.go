@@ -32,13 +32,24 @@ func (remote) newCall() (*threadactor.Call, error)             { return remoteCa
 func (remote) freeCall(c *threadactor.Call)                    { remoteCalls.FreeCall(c) }
 
 func (r remote) run(ctx context.Context, c *threadactor.Call) error {
-	if c.Func != nil || c.Cargo != nil || c.Op == engine.Build {
+	if c.Func != nil || c.Op == engine.Build || !spellOut(c) {
 		return errCannotCross
 	}
 	return threadactor.Blocking(ctx, func() (err error) {
 		c.Data, err = r.runner.Run(ctx, c.Request)
 		return err
 	})
+}
+
+// spellOut lets go of c's cargo, and reports whether its Data is complete without.
+func spellOut(c *threadactor.Call) bool {
+	cargo, _ := c.Cargo.(*codec.Cargo)
+	defer cargo.Abandon()
+	if !cargo.OnlyText() {
+		return false
+	}
+	c.Data, c.Cargo = cargo.Spell(c.Data), nil
+	return true
 }
 
 // streamRemotely is Stream for a generator that stays on its node.
@@ -72,8 +83,7 @@ func openRemotely(ctx context.Context, runner bridge.Runner, function string, ar
 	if err != nil {
 		return nil, err
 	}
-	if cargo != nil || shape != nil {
-		cargo.Abandon()
+	if c.Cargo = cargo; !spellOut(c) || shape != nil {
 		return nil, errCannotCross
 	}
 	err = threadactor.Blocking(ctx, func() error {

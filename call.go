@@ -85,7 +85,7 @@ func prepareBuild(ctx context.Context, target Target, expression any) (c *thread
 		return nil, nil, err
 	}
 	c.Op, c.Text = engine.Build, methodOf(expression)
-	if c.Data, cargo, err = codec.AppendValue(c.Data, reflect.ValueOf(expression), ""); err != nil {
+	if c.Data, cargo, err = codec.AppendExpression(c.Data, expression); err != nil {
 		return nil, nil, refuse(ctx, c, messages.NotRun(err))
 	}
 	return c, cargo, nil

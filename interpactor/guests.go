@@ -13,7 +13,7 @@ import (
 // guests is the state of the gilstate protocol. Its methods run inside the actor.
 type guests struct {
 	all    map[*threadactor.Guest]struct{}
-	idle   map[uint64][]*threadactor.Guest // by OS thread
+	idle   map[uint64]*[]*threadactor.Guest // by OS thread
 	idlers int
 	// evicted are for their claimants to retire, who may be aborted first.
 	evicted []*threadactor.Guest
@@ -32,7 +32,7 @@ func (gs *guests) claim(ctx actor.Context, home *threadactor.Home, osThread uint
 	if gs.idlers >= maxIdle() { // their OS threads may be long gone
 		for other := range gs.idle {
 			evicted := gs.takeIdle(other)
-			if len(gs.idle[other]) == 0 {
+			if len(*gs.idle[other]) == 0 {
 				delete(gs.idle, other)
 			}
 			if evicted != nil {
@@ -48,16 +48,21 @@ func (gs *guests) claim(ctx actor.Context, home *threadactor.Home, osThread uint
 
 func (gs *guests) takeIdle(osThread uint64) *threadactor.Guest {
 	idle := gs.idle[osThread]
-	if len(idle) == 0 {
+	if idle == nil || len(*idle) == 0 {
 		return nil
 	}
-	gs.idle[osThread] = idle[:len(idle)-1]
+	g := (*idle)[len(*idle)-1]
+	*idle = (*idle)[:len(*idle)-1]
 	gs.idlers--
-	return idle[len(idle)-1]
+	return g
 }
 
 func (gs *guests) unclaim(g *threadactor.Guest) {
-	gs.idle[g.OSThread] = append(gs.idle[g.OSThread], g)
+	if idle := gs.idle[g.OSThread]; idle != nil {
+		*idle = append(*idle, g)
+	} else {
+		gs.idle[g.OSThread] = &[]*threadactor.Guest{g}
+	}
 	gs.idlers++
 }
 

@@ -60,7 +60,7 @@ func Spawn(parent actor.Context, cfg Config) *Client {
 		runtime: actors.Self(parent),
 		home:    home,
 		create:  cfg.Create,
-		guests:  guests{all: map[*threadactor.Guest]struct{}{}, idle: map[uint64][]*threadactor.Guest{}},
+		guests:  guests{all: map[*threadactor.Guest]struct{}{}, idle: map[uint64]*[]*threadactor.Guest{}},
 	}
 	in.absences, in.killable = map[*threadactor.Thread]*absence{}, cfg.Killable
 	in.client = &Client{

@@ -238,3 +238,19 @@ func TestKeywordArguments(t *testing.T) {
 		assert.Equal(t, many, back)
 	})
 }
+
+// Long strings are made straight from Go's memory, in each of the four forms of a str.
+func TestLongTextEachWay(t *testing.T) {
+	ctx, in := host(t, "def same(text, piece, n): return text == piece * n + 'end' and hash(text) == hash(piece * n + 'end')")
+	for _, piece := range []string{"plain ", "déjà ", "十二 é ", "a🙂é十"} {
+		for _, n := range []int{20_000, 500_000} {
+			text := strings.Repeat(piece, n) + "end"
+			same, err := pyhost.Call[bool](ctx, in, "same", text, piece, n)
+			require.NoError(t, err)
+			assert.True(t, same, piece)
+			back, err := pyhost.Call[map[string]string](ctx, in, "builtins:dict", pyhost.Kw("body", text))
+			require.NoError(t, err)
+			assert.True(t, back["body"] == text, piece)
+		}
+	}
+}

@@ -151,10 +151,8 @@ func (t *Thread) endRequest(err error) error {
 // do that. The watch outlasts the call, so a run of calls with one context pays
 // for it once; a ring for nothing is harmless.
 func (t *Thread) watch(ctx context.Context) {
-	if done := ctx.Done(); done != t.breaker.watched && done != nil {
-		t.stopWatch()
-		t.breaker.watched, t.breaker.unwatch = done, context.AfterFunc(ctx, t.requestRing)
-	}
+	t.stopWatch()
+	t.breaker.watched, t.breaker.unwatch = ctx.Done(), context.AfterFunc(ctx, t.requestRing)
 }
 
 func (t *Thread) stopWatch() {

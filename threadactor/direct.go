@@ -38,7 +38,9 @@ func (e *Entry) Run(ctx context.Context, c *Call) error {
 	if t.breaker.running != nil {
 		return t.aside(func() error { return e.Run(ctx, c) })
 	}
-	t.watch(ctx)
+	if done := ctx.Done(); done != t.breaker.watched && done != nil {
+		t.watch(ctx)
+	}
 	err := t.execute(ctx, &c.Call)
 	if err != nil {
 		if s, ok := err.(*suspended); ok && !c.noWait { //nolint:errorlint // it is never wrapped

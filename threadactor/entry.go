@@ -64,7 +64,12 @@ func (h *Home) Held() bool {
 	return top != nil && top.thread.home == h && top.thread.held
 }
 
-func (s *stack) newEntry() *Entry { return s.begin(new(Entry)) }
+func (s *stack) newEntry() *Entry {
+	if s.first.stack == nil {
+		return s.begin(&s.first)
+	}
+	return s.begin(new(Entry))
+}
 
 func (s *stack) begin(e *Entry) *Entry {
 	*e = Entry{owner: s.owner, stack: s, outer: s.top, resumeOuter: s.top != nil && s.top.wantsGIL()}

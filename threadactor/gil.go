@@ -78,7 +78,14 @@ func (t *Thread) detached() {
 
 // yieldIfAsked honours a drop request by going to the back of the queue.
 func (t *Thread) yieldIfAsked(ctx context.Context) error {
-	if t.home.GIL.Bell.Load() < messages.Drop || !t.held || t.nested || t.unseen { // the engine's callbacks must not park
+	if t.home.GIL.Bell.Load() < messages.Drop {
+		return nil
+	}
+	return t.yield(ctx)
+}
+
+func (t *Thread) yield(ctx context.Context) error {
+	if !t.held || t.nested || t.unseen { // the engine's callbacks must not park
 		return nil
 	}
 	t.release()

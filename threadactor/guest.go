@@ -21,12 +21,14 @@ type Guest struct {
 	retired  atomic.Bool
 	// gate is the one that the claimant came through.
 	gate *actors.Gate
+	// unclaim is its message, made once.
+	unclaim any
 }
 
 // SpawnGuest starts a guest. Only the interpreter actor calls it.
 func SpawnGuest(parent actor.Context, home *Home, osThread uint64) *Guest {
 	g := &Guest{Thread: Thread{home: home, role: Visitor}, OSThread: osThread}
-	g.guest = g
+	g.guest, g.unclaim = g, messages.Unclaim{Guest: g}
 	g.ref = home.System.SpawnInline(parent, g)
 	return g
 }
@@ -125,7 +127,7 @@ func (g *Guest) leave() {
 	g.release()
 	home, gate, pins := g.home, g.gate, g.pins
 	g.pins = 0
-	home.Actor.Send(messages.Unclaim{Guest: g})
+	home.Actor.Send(g.unclaim)
 	for range pins + 1 {
 		runtime.UnlockOSThread()
 	}

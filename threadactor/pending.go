@@ -109,22 +109,23 @@ func (t *Thread) mayInterrupt(interrupted context.Context) bool {
 // runPass sets the interrupted work aside, so that neither side's cancellation
 // can reach the other.
 func (t *Thread) runPass(interrupted context.Context, q *Queue, pass *messages.Pass, inEngine bool) {
-	start, outer, outerLife := time.Now(), t.breaker.work, t.life
+	p := progress{Pass: pass, interrupted: interrupted, start: time.Now()}
+	outer, outerLife := t.breaker.work, t.life
 	t.breaker.work, t.life, t.inPass, t.nested = work{under: t.callback}, q.Gate.Life, true, inEngine
 	e, active := lend(t), t.stack.active
 	t.stack.active = nil // these calls are not the doing of a hook that they interrupt
-	var call messages.Pending
-	ran, returned := 0, false
+	returned := false
 	defer func() {
+		t.pin(1) // within the engine's callback it was Go itself that kept the thread
 		e.revoke()
 		t.stack.active = active
 		t.stopWatch()
 		var over messages.PassOver
 		if interrupted != nil {
-			over.Interrupted = max(time.Since(start), 1)
+			over.Interrupted = max(time.Since(p.start), 1)
 		}
 		q.Actor.Send(over)
-		q.Leave(ran)
+		q.Leave(p.ran)
 		if !returned && inEngine {
 			t.abandon()
 		}
@@ -133,41 +134,52 @@ func (t *Thread) runPass(interrupted context.Context, q *Queue, pass *messages.P
 		t.breaker.rung.Store(true) // a ring for the interrupted work may have been spent on the pass
 	}()
 	defer func() { // apart, because the handler may call runtime.Goexit too
-		if _, awaited := call.(Awaited); !returned && !awaited {
+		if _, awaited := p.call.(Awaited); !returned && !awaited {
 			q.Report(errUnwound)
 		}
 	}()
 
-	handle, depth := q.Handle(e), t.depth.Load()
-	for t.held && t.depth.Load() == depth && t.life.Err() == nil && int(pass.Next.Load()) < len(pass.Calls) {
-		next := int(pass.Next.Add(1)) - 1
-		if next >= len(pass.Calls) {
-			break // an abort has taken the rest
-		}
-		ran++
-		call = pass.Calls[next]
-		t.pin(1)
-		if err := runPending(call, handle); err != nil {
-			q.Report(err)
-		}
-		// The clock costs more than a short call, so it is read less often as the pass goes on.
-		if (ran&(ran-1) == 0 || ran%8 == 0) && time.Since(start) >= passFor {
-			break
-		}
-		if interrupted != nil && interrupted.Err() != nil {
-			break
-		}
+	p.handle, p.depth = q.Handle(e), t.depth.Load()
+	for err := t.runCalls(&p); err != nil; err = t.runCalls(&p) {
+		q.Report(err)
 	}
 	returned = true
 }
 
-func runPending(call messages.Pending, handle any) (err error) {
+// progress is how far a pass has come.
+type progress struct {
+	*messages.Pass
+	interrupted context.Context
+	start       time.Time
+	handle      any
+	depth       int32
+
+	call messages.Pending // the last that was started
+	ran  int
+}
+
+// runCalls goes on with a pass until it is over, or a call fails.
+func (t *Thread) runCalls(p *progress) (err error) {
 	defer func() {
 		if r := recover(); r != nil {
 			err = messages.Panicked(r)
 		}
 	}()
-	return call.RunPending(handle)
+	for err == nil && t.held && t.depth.Load() == p.depth && t.life.Err() == nil && int(p.Next.Load()) < len(p.Calls) {
+		// The clock costs more than a short call, so it is read less often as the pass goes on.
+		if n := p.ran; n > 0 && ((n&(n-1) == 0 || n%16 == 0) && time.Since(p.start) >= passFor || p.interrupted != nil && p.interrupted.Err() != nil) {
+			break
+		}
+		next := int(p.Next.Add(1)) - 1
+		if next >= len(p.Calls) {
+			break // an abort has taken the rest
+		}
+		if p.call, p.ran = p.Calls[next], p.ran+1; !t.nested {
+			t.pin(1)
+		}
+		err = p.call.RunPending(p.handle)
+	}
+	return err
 }
 
 // regainGIL has no context: the interrupted code cannot go on without it.

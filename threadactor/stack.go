@@ -2,6 +2,7 @@ package threadactor
 
 import (
 	"sync"
+	"sync/atomic"
 
 	"github.com/petermattis/goid"
 )
@@ -13,23 +14,47 @@ type stack struct {
 	holds int
 	// active holds the keys of the calls of Once in progress.
 	active []any
+	// first saves the usual stack, which has one entry in its life, an allocation.
+	first Entry
 }
 
-// stacks maps a goroutine's id to its stack.
-var stacks sync.Map
+// stacks finds a goroutine's stack by its id. Every call asks, and every Ensure adds
+// one, so most are in a table that costs neither a hash nor an allocation.
+var stacks struct {
+	table [4096]atomic.Pointer[stack]
+	// displaced has those whose place was taken.
+	displaced  sync.Map
+	nDisplaced atomic.Int64
+}
+
+func placeOf(id int64) *atomic.Pointer[stack] {
+	return &stacks.table[uint64(id)%uint64(len(stacks.table))]
+}
+
+func stackOf(id int64) *stack {
+	if s := placeOf(id).Load(); s != nil && s.owner == id {
+		return s
+	}
+	if stacks.nDisplaced.Load() == 0 {
+		return nil
+	}
+	found, _ := stacks.displaced.Load(id)
+	s, _ := found.(*stack)
+	return s
+}
 
 // Current returns the calling goroutine's top entry, or nil.
 func Current() *Entry {
-	if found, ok := stacks.Load(goid.Get()); ok {
-		return found.(*stack).top
+	if s := stackOf(goid.Get()); s != nil {
+		return s.top
 	}
 	return nil
 }
 
 func ownStack() *stack {
 	id := goid.Get()
-	if found, ok := stacks.Load(id); ok {
-		return found.(*stack)
+	if s := stackOf(id); s != nil {
+		return s
 	}
 	return &stack{owner: id}
 }
@@ -37,23 +62,25 @@ func ownStack() *stack {
 // hold keeps s in stacks until unhold. A worker holds its own for life, which
 // makes its loans and callbacks cheap.
 func (s *stack) hold() *stack {
-	if s.holds++; s.holds == 1 {
-		stacks.Store(s.owner, s)
+	if s.holds++; s.holds == 1 && !placeOf(s.owner).CompareAndSwap(nil, s) {
+		stacks.nDisplaced.Add(1)
+		stacks.displaced.Store(s.owner, s)
 	}
 	return s
 }
 
 func (s *stack) unhold() {
-	if s.holds--; s.holds == 0 {
-		stacks.Delete(s.owner)
+	if s.holds--; s.holds == 0 && !placeOf(s.owner).CompareAndSwap(s, nil) {
+		stacks.displaced.Delete(s.owner)
+		stacks.nDisplaced.Add(-1)
 	}
 }
 
 func (s *stack) setTop(e *Entry) {
-	if s.top == nil {
+	was := s.top
+	if s.top = e; was == nil {
 		s.hold()
-	}
-	if s.top = e; e == nil {
+	} else if e == nil {
 		s.unhold()
 	}
 }

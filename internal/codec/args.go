@@ -62,7 +62,7 @@ func AppendReflected(buf []byte, args []reflect.Value) ([]byte, *Cargo, error) {
 }
 
 func appendAnyCall(buf []byte, args []any, nested bool) ([]byte, *Cargo, error) {
-	e := encoder{buf: buf, depth: -1} // the arguments' own tuple is no level
+	e := encoder{buf: buf, refers: true, depth: -1} // the arguments' own tuple is no level
 	defer e.abandon()
 	return e.finish(e.arguments(args, nested).rooted(""))
 }
@@ -71,11 +71,11 @@ func appendAnyCall(buf []byte, args []any, nested bool) ([]byte, *Cargo, error) 
 // it refuses what needs a Cargo. Without keywords the result is a tuple.
 func AppendArgs(buf []byte, args ...any) ([]byte, error) {
 	buf, cargo, err := AppendCall(buf, args...)
-	if cargo != nil {
-		cargo.Abandon()
+	defer cargo.Abandon()
+	if !cargo.OnlyText() {
 		return nil, failf("they hold a handle, a loan or the like, which is for one call").rooted("the arguments")
 	}
-	return buf, err
+	return cargo.Spell(buf), err
 }
 
 // arguments starts the path of its error. nested is as for detach.

@@ -131,7 +131,7 @@ func (a ndarray) encodedSize() int { return headerSize + arrayPrefix + len(a.dim
 func (a ndarray) appendTo(buf []byte) []byte {
 	buf = appendHeader(buf, tagArray, uint64(a.encodedSize()-headerSize))
 	prefix := [arrayPrefix]byte{a.dtype.kind, a.dtype.size, byte(a.rank())}
-	return append(append(append(buf, prefix[:]...), a.dims...), a.items...)
+	return appendBulk(append(append(buf, prefix[:]...), a.dims...), a.items)
 }
 
 func (a ndarray) String() string { return fmt.Sprintf("of %s with shape %v", a.dtype, a.shape()) }

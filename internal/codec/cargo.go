@@ -48,6 +48,8 @@ type Cargo struct {
 	owner    Owner
 	holds    []func()
 	releases []func() // in the order in which Python builds
+	// longTexts counts those of the holds.
+	longTexts int
 	// delivered has the result's handles, and whether each was adopted.
 	delivered map[uint64]bool
 }
@@ -115,6 +117,24 @@ func (c *Cargo) hold(done func()) {
 	}
 }
 
+// referred has the loans and long texts that are in buffers, by the id that stands for them there.
+var referred struct {
+	sync.Map
+	last atomic.Uint64
+}
+
+// refer encodes an id for value, which lasts until done, if that is not nil, is called.
+func (e *encoder) refer(t tag, value any, done func()) {
+	id := referred.last.Add(1)
+	referred.Store(id, value)
+	e.header(t, id)
+	e.load().hold(func() {
+		if referred.Delete(id); done != nil {
+			done()
+		}
+	})
+}
+
 func (c *Cargo) carry(h Handle) *pathError {
 	c.hold(h.Done)
 	if c.owner != nil && c.owner != h.Owner {
@@ -124,11 +144,12 @@ func (c *Cargo) carry(h Handle) *pathError {
 	return nil
 }
 
+// counted grows with each part that has to be encoded wherever it occurs.
 func (c *Cargo) counted() int {
 	if c == nil {
 		return 0
 	}
-	return len(c.releases)
+	return len(c.releases) + c.longTexts
 }
 
 // Claim gives the buffer to an interpreter. Unless it fails, Unload must follow.

@@ -55,7 +55,7 @@ func (d *decoder) copyItems(a ndarray, v reflect.Value) *pathError {
 	} else if err := d.resize(v, n); err != nil {
 		return err
 	} else {
-		copy(memoryOf(v), a.items)
+		appendBulk(memoryOf(v)[:0], a.items)
 	}
 	if a.dtype.kind == 'b' { // numpy takes any byte but 0 for true, and Go does not
 		bools := memoryOf(v)

@@ -5,7 +5,6 @@ import (
 	"math"
 	"math/big"
 	"reflect"
-	"unicode/utf8"
 
 	fastutf8 "github.com/segmentio/asm/utf8"
 )
@@ -16,9 +15,17 @@ func AppendValue(buf []byte, v reflect.Value, root string) ([]byte, *Cargo, erro
 	if out, ok := appendPlain(buf, v); ok {
 		return out, nil, nil
 	}
-	e := encoder{buf: buf}
+	return (&encoder{buf: buf}).root(v, root)
+}
+
+// AppendExpression is AppendValue for a request, which like a call's arguments may need Cargo.Spell.
+func AppendExpression(buf []byte, expression any) ([]byte, *Cargo, error) {
+	return (&encoder{buf: buf, refers: true}).root(reflect.ValueOf(expression), "")
+}
+
+func (e *encoder) root(v reflect.Value, name string) ([]byte, *Cargo, error) {
 	defer e.abandon()
-	return e.finish(e.dynamic(v).rooted(root))
+	return e.finish(e.dynamic(v).rooted(name))
 }
 
 // AppendLenient undoes DecodeLenient, for another process to do it again.
@@ -38,9 +45,12 @@ func AppendLenient(buf []byte, values []any) []byte {
 type encoder struct {
 	// lenient lets an Opaque be encoded.
 	lenient bool
-	buf     []byte
-	cargo   *Cargo
-	depth   int
+	// refers lets long texts stay out of the buffer, and longBytes adds up their lengths.
+	refers    bool
+	longBytes int
+	buf       []byte
+	cargo     *Cargo
+	depth     int
 	// hashable is set inside a dict's key or a set's item.
 	hashable bool
 	sharing
@@ -69,7 +79,7 @@ func (e *encoder) header(t tag, word uint64) { e.buf = appendHeader(e.buf, t, wo
 
 // reserve makes room for n items of a size.
 func (e *encoder) reserve(n, size int) *pathError {
-	if n > MaxSize || n*size > MaxSize-e.size() {
+	if n > MaxSize || n*size > MaxSize-e.size()-e.longBytes {
 		return tooLarge()
 	}
 	// With some to spare, so that a large buffer is not left to append.
@@ -83,7 +93,7 @@ func putBody[T string | []byte](e *encoder, t tag, body T) *pathError {
 	if err := e.reserve(len(body), 1); err != nil {
 		return err
 	}
-	e.buf = appendBody(e.buf, t, body)
+	e.buf = appendBulk(appendHeader(e.buf, t, uint64(len(body))), []byte(body))
 	return nil
 }
 
@@ -91,15 +101,15 @@ func putBody[T string | []byte](e *encoder, t tag, body T) *pathError {
 // the standard library's check takes ten times as long as the copy.
 func (e *encoder) text(s string) *pathError {
 	const piece = 32 << 10
+	if e.refers && len(s) >= minLongText {
+		return e.longText(s)
+	}
 	if err := e.reserve(len(s), 1); err != nil {
 		return err
 	}
 	e.header(tagStr, uint64(len(s)))
 	for s != "" {
-		n, at := min(len(s), piece), len(e.buf)
-		for n < len(s) && n < piece+utf8.UTFMax && !utf8.RuneStart(s[n]) {
-			n++
-		}
+		n, at := cutAt(bytesOf(s), piece), len(e.buf)
 		if e.buf, s = append(e.buf, s[:n]...), s[n:]; !fastutf8.Valid(e.buf[at:]) {
 			return invalidUTF8()
 		}

@@ -3,7 +3,7 @@
 //
 // A value is a tag byte and a little-endian 64-bit word, then a body or further
 // values if the tag has them. A buffer holds no pointers and needs no table to be
-// read, so it can leave the process unless it has a loan. The engine's C files
+// read, so it can leave the process unless it has a loan or a long text. The engine's C files
 // have Python's side.
 package codec
 
@@ -15,12 +15,13 @@ import (
 type tag byte
 
 const (
-	tagNone   tag = 'N'
-	tagBool   tag = '?' // word: 0 or 1
-	tagInt    tag = 'i' // word: the value
-	tagFloat  tag = 'f' // word: the IEEE 754 bits
-	tagHandle tag = 'h' // word: an id in the interpreter's table
-	tagLoan   tag = 'l' // word: an id for OpenView
+	tagNone     tag = 'N'
+	tagBool     tag = '?' // word: 0 or 1
+	tagInt      tag = 'i' // word: the value
+	tagFloat    tag = 'f' // word: the IEEE 754 bits
+	tagHandle   tag = 'h' // word: an id in the interpreter's table
+	tagLoan     tag = 'l' // word: an id for OpenView
+	tagLongText tag = 'S' // word: an id for LongTextOf
 
 	// The word is the length of a body.
 	tagBigInt  tag = 'I' // text as from Python's hex()
@@ -101,7 +102,7 @@ const (
 )
 
 var layouts = [256]layout{
-	tagNone: nothing, tagBool: nothing, tagInt: nothing, tagFloat: nothing, tagHandle: nothing, tagLoan: nothing,
+	tagNone: nothing, tagBool: nothing, tagInt: nothing, tagFloat: nothing, tagHandle: nothing, tagLoan: nothing, tagLongText: nothing,
 	tagBigInt: body, tagStr: body, tagBytes: body, tagRare: body, tagArray: body, tagOpaque: body, tagRefused: body,
 	tagName: nameBody, tagDynamicName: nameBody,
 	tagList: items, tagTuple: items, tagSet: items, tagFrozenSet: items, tagGlobal: items, tagExport: items,

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"unsafe"
 )
 
@@ -65,12 +64,6 @@ func NewLoan[T any](data []T, writable bool) *Loan {
 // ErrLoanClosed is the answer to encoding a closed Loan.
 var ErrLoanClosed = errors.New("pyhost: the Loan has been reclaimed")
 
-// lent has the loans that are in buffers, by the id that stands for them there.
-var lent struct {
-	sync.Map
-	last atomic.Uint64
-}
-
 func (e *encoder) loan(l *Loan) *pathError {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -78,21 +71,15 @@ func (e *encoder) loan(l *Loan) *pathError {
 		return failure(ErrLoanClosed)
 	}
 	l.calls++
-	id := lent.last.Add(1)
-	lent.Store(id, l)
-	e.header(tagLoan, id)
-	e.load().Lends = true
-	e.load().hold(func() {
-		lent.Delete(id)
-		l.change(func() { l.calls-- })
-	})
+	e.refer(tagLoan, l, func() { l.change(func() { l.calls-- }) })
+	e.cargo.Lends = true
 	return nil
 }
 
 // OpenView records a view of the loan that a claimed buffer has as id. weak is
 // to refer to it. The result is nil if this process has no such loan.
 func OpenView(id uint64, weak Handle) *Loan {
-	found, _ := lent.Load(id)
+	found, _ := referred.Load(id)
 	l, _ := found.(*Loan)
 	if l != nil {
 		l.change(func() { l.views[weak.ID] = weak })

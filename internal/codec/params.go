@@ -2,7 +2,6 @@ package codec
 
 import (
 	"cmp"
-	"encoding/binary"
 	"fmt"
 	"reflect"
 	"slices"
@@ -15,8 +14,6 @@ type Params struct {
 	Variadic bool
 	// Shape is nil unless an argument can be a handle.
 	Shape []byte
-	// numeric is set if the parameters are just the struct's fields, and all are numbers.
-	numeric bool
 }
 
 // Param is one of Params. It is a plain value.
@@ -72,34 +69,24 @@ func newParams(list []Param, variadic bool) (*Params, error) {
 	if last := len(list) - 1; variadic {
 		list[last].Optional, rest, types = true, types[last].Elem(), types[:last]
 	}
-	numeric := !slices.ContainsFunc(list, func(p Param) bool {
-		plan := p.field.plan
-		return !plan.scalar() || plan.form == formString || plan.customIn || len(p.field.index) > 1
-	})
-	return &Params{list, variadic, ArgsShape(types, names, rest), numeric}, nil
+	return &Params{list, variadic, ArgsShape(types, names, rest)}, nil
 }
 
-// decodeNumbers is a short cut that leaves the unusual, and errors, to Decode.
-func (p *Params) decodeNumbers(data []byte, v reflect.Value) bool {
-	if len(data) != (1+len(p.List))*headerSize || tag(data[0]) != tagTuple {
-		return false
-	}
-	for i := range p.List {
-		data = data[headerSize:]
-		h := header{tag: tag(data[0]), word: binary.LittleEndian.Uint64(data[1:])}
-		if (h.tag != tagInt && h.tag != tagFloat) || h.setScalar(v.Field(p.List[i].field.index[0])) != nil {
-			return false
+// Layout is for NamedParams. It reports false unless each is of a QuickKind.
+func (p *Params) Layout() (layout Layout, ok bool) {
+	for _, param := range p.List {
+		q := param.field.quick
+		if q.kind == NotQuick {
+			return nil, false
 		}
+		layout = append(layout, Place{q.kind, q.offset})
 	}
-	return true
+	return layout, true
 }
 
 // Decode stores a call's arguments in the struct v. cargo may be nil, and is the
 // caller's to Settle.
 func (p *Params) Decode(data []byte, cargo *Cargo, v reflect.Value) error {
-	if p.numeric && p.decodeNumbers(data, v) {
-		return nil
-	}
 	d := newDecoder(data, cargo)
 	var h header
 	if err := d.next(&h); err != nil || (h.tag != tagTuple && h.tag != tagArgs) {

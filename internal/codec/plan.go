@@ -58,7 +58,7 @@ type plan struct {
 	size      uintptr
 	form      form
 	key, elem *plan
-	quick     quickKind
+	quick     QuickKind
 	// customOut and customIn are set if a method or an extension comes before the form.
 	customOut, customIn bool
 	marshals            bool

@@ -66,14 +66,14 @@ func Recycle(buf *[]byte) {
 	}
 }
 
-// recycled returns an empty buffer of at least size, or nil.
-func recycled(size int) []byte {
+// room returns an empty buffer of at least size, which is not 0.
+func room(size int) []byte {
 	if size >= largeBuffer/8 {
 		if buf, _ := largeBuffers.Get().(*[]byte); buf != nil && cap(*buf) >= size {
 			return *buf
 		}
 	}
-	return nil
+	return uncleared(size)
 }
 
 // Grow makes room for need more bytes. It doubles, because append's 1.25 copies
@@ -82,8 +82,5 @@ func Grow(buf []byte, need int) []byte {
 	if need <= cap(buf)-len(buf) {
 		return buf
 	}
-	if spare := recycled(len(buf) + need); spare != nil {
-		return append(spare, buf...)
-	}
-	return slices.Grow(buf, max(need, len(buf)))
+	return append(room(len(buf)+max(need, len(buf))), buf...)
 }

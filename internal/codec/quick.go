@@ -12,35 +12,75 @@ import (
 // thirds of the time for those, so this file reaches them by address. It stops
 // at anything unusual, errors included, and the general code takes that value.
 
-type quickKind uint8
+// QuickKind says which of them a type is. It is a plain value.
+type QuickKind uint8
 
+// The kinds.
 const (
-	notQuick quickKind = iota
-	quickBool
-	quickInt
-	quickFloat
-	quickString
+	NotQuick QuickKind = iota
+	QuickBool
+	QuickInt
+	QuickFloat
+	QuickString
 )
 
-func quickKindOf(p *plan) quickKind {
+// QuickKindOf takes any type, or nil.
+func QuickKindOf(t reflect.Type) QuickKind {
+	if t == nil {
+		return NotQuick
+	}
+	return planOf(t).quick
+}
+
+func quickKindOf(p *plan) QuickKind {
 	switch {
 	case p.customIn || p.customOut:
-		return notQuick
+		return NotQuick
 	case p.form == formBool:
-		return quickBool
+		return QuickBool
 	case p.form == formInt && p.size == 8:
-		return quickInt
+		return QuickInt
 	case p.form == formFloat && p.size == 8:
-		return quickFloat
+		return QuickFloat
 	case p.form == formString:
-		return quickString
+		return QuickString
 	default:
-		return notQuick
+		return NotQuick
 	}
 }
 
+// Layout says where in a variable each of a call's arguments goes. It is immutable.
+type Layout []Place
+
+// Place is one of a Layout. It is a plain value.
+type Place struct {
+	Kind   QuickKind
+	Offset uintptr
+}
+
+// ReadQuick stores a call's arguments in into, if they are all there and all of their kinds.
+func ReadQuick[T any](layout Layout, args []byte, into *T) bool {
+	if len(args) < headerSize || tag(args[0]) != tagTuple || binary.LittleEndian.Uint64(args[1:]) != uint64(len(layout)) {
+		return false
+	}
+	args = args[headerSize:]
+	for _, place := range layout {
+		size := readQuick(nil, args, place.Kind, unsafe.Add(unsafe.Pointer(into), place.Offset))
+		if size == 0 {
+			return false
+		}
+		args = args[size:]
+	}
+	return true
+}
+
+// AppendQuick appends a value of a kind, or returns nil and leaves it to AppendValue.
+func AppendQuick[T any](buf []byte, kind QuickKind, value *T) []byte {
+	return appendQuick(buf, kind, unsafe.Pointer(value))
+}
+
 type quickField struct {
-	kind   quickKind
+	kind   QuickKind
 	offset uintptr
 	key    string // the name as Python's side encodes it
 }
@@ -57,19 +97,19 @@ func newQuickField(t reflect.Type, f *field) (q quickField) {
 }
 
 // appendQuick returns nil if it leaves the value.
-func appendQuick(buf []byte, kind quickKind, at unsafe.Pointer) []byte {
+func appendQuick(buf []byte, kind QuickKind, at unsafe.Pointer) []byte {
 	switch kind {
-	case quickBool:
+	case QuickBool:
 		return appendBool(buf, *(*bool)(at))
-	case quickInt:
+	case QuickInt:
 		return appendHeader(buf, tagInt, *(*uint64)(at))
-	case quickFloat:
+	case QuickFloat:
 		return appendHeader(buf, tagFloat, *(*uint64)(at))
-	case quickString:
+	case QuickString:
 		if s := *(*string)(at); isQuickString(buf, s) {
 			return appendBody(buf, tagStr, s)
 		}
-	case notQuick:
+	case NotQuick:
 	}
 	return nil
 }
@@ -103,7 +143,7 @@ func (e *encoder) quickCells(p *plan, rows reflect.Value, row, from int) int {
 // quickItems encodes the items of v from the one given, and counts them.
 func (e *encoder) quickItems(p *plan, v reflect.Value, from int) int {
 	kind := p.elem.quick
-	if kind == notQuick || v.Kind() != reflect.Slice {
+	if kind == NotQuick || v.Kind() != reflect.Slice {
 		return 0
 	}
 	base, size, buf, i := v.UnsafePointer(), int(p.elem.size), e.buf, from
@@ -118,19 +158,19 @@ func (e *encoder) quickItems(p *plan, v reflect.Value, from int) int {
 	return i - from
 }
 
-// readQuick returns the length of the value, or 0 if it leaves it.
-func (d *decoder) readQuick(data []byte, kind quickKind, at unsafe.Pointer) int {
+// readQuick returns the length of the value, or 0 if it leaves it. d may be nil.
+func readQuick(d *decoder, data []byte, kind QuickKind, at unsafe.Pointer) int {
 	if len(data) < headerSize {
 		return 0
 	}
 	switch t, word := tag(data[0]), binary.LittleEndian.Uint64(data[1:]); {
-	case kind == quickFloat && t == tagFloat:
+	case kind == QuickFloat && t == tagFloat:
 		*(*float64)(at) = math.Float64frombits(word)
-	case kind == quickInt && t == tagInt:
+	case kind == QuickInt && t == tagInt:
 		*(*uint64)(at) = word
-	case kind == quickBool && t == tagBool:
+	case kind == QuickBool && t == tagBool:
 		*(*bool)(at) = word != 0
-	case kind == quickString && t == tagStr && word <= uint64(len(data)-headerSize):
+	case kind == QuickString && t == tagStr && word <= uint64(len(data)-headerSize):
 		*(*string)(at) = d.newString(data[headerSize:][:word])
 		return headerSize + int(word)
 	default:
@@ -143,7 +183,7 @@ func (d *decoder) readQuick(data []byte, kind quickKind, at unsafe.Pointer) int 
 // its neighbours, so the blocks are small.
 func (d *decoder) newString(text []byte) string {
 	const block, short = 512, 32
-	if len(text) == 0 || len(text) > short || len(d.data) < 32*block {
+	if d == nil || len(text) == 0 || len(text) > short || len(d.data) < 32*block {
 		return string(text)
 	}
 	if len(text) > len(d.strings) {
@@ -160,10 +200,10 @@ func (d *decoder) quickFields(fields []field, v reflect.Value) (n int) {
 	base, rest := unsafe.Pointer(v.UnsafeAddr()), d.data[d.at:]
 	for ; n < len(fields); n++ {
 		q := &fields[n].quick
-		if q.kind == notQuick || len(rest) < len(q.key) || string(rest[:len(q.key)]) != q.key {
+		if q.kind == NotQuick || len(rest) < len(q.key) || string(rest[:len(q.key)]) != q.key {
 			break
 		}
-		size := d.readQuick(rest[len(q.key):], q.kind, unsafe.Add(base, q.offset))
+		size := readQuick(d, rest[len(q.key):], q.kind, unsafe.Add(base, q.offset))
 		if size == 0 {
 			break
 		}
@@ -176,12 +216,12 @@ func (d *decoder) quickFields(fields []field, v reflect.Value) (n int) {
 // quickItems decodes the items of v from the one given, and counts them.
 func (d *decoder) quickItems(p *plan, v reflect.Value, from int) int {
 	kind := p.elem.quick
-	if kind == notQuick || v.Kind() != reflect.Slice {
+	if kind == NotQuick || v.Kind() != reflect.Slice {
 		return 0
 	}
 	base, stride, rest, i := v.UnsafePointer(), int(p.elem.size), d.data[d.at:], from
 	for n := v.Len(); i < n; i++ {
-		size := d.readQuick(rest, kind, unsafe.Add(base, i*stride))
+		size := readQuick(d, rest, kind, unsafe.Add(base, i*stride))
 		if size == 0 {
 			break
 		}

@@ -1,10 +1,8 @@
 package codec
 
 import (
-	"bytes"
 	"math/bits"
 	"reflect"
-	"slices"
 	"unsafe"
 )
 
@@ -28,31 +26,21 @@ type Gap struct {
 
 // Fill returns data with its gaps filled, in spare if that has room.
 func Fill(spare, data []byte, gaps []Gap) []byte {
-	size, repeats := len(data), false
+	size := len(data)
 	for _, gap := range gaps {
 		size += len(gap.Body) + gap.To - gap.From
-		repeats = repeats || gap.Body == nil
 	}
-	pieces := make([][]byte, 0, 2*len(gaps)+1)
-	at := 0
+	out, at := spare[:0], 0
+	if size > cap(out) {
+		out = room(size)
+	}
 	for _, gap := range gaps {
-		pieces, at = append(pieces, data[at:gap.At], gap.Body), gap.At
-	}
-	pieces = append(pieces, data[at:])
-	if size > cap(spare) {
-		if spare = recycled(size); spare == nil && !repeats {
-			return bytes.Join(pieces, nil) // it does not clear the memory first
+		if out, at = appendBulk(out, data[at:gap.At]), gap.At; gap.Body == nil {
+			gap.Body = out[gap.From:gap.To]
 		}
-		spare = slices.Grow(spare, size)
+		out = appendBulk(out, gap.Body)
 	}
-	out := spare[:0]
-	for i, piece := range pieces {
-		if i%2 == 1 && piece == nil {
-			piece = out[gaps[i/2].From:gaps[i/2].To]
-		}
-		out = append(out, piece...)
-	}
-	return out
+	return appendBulk(out, data[at:])
 }
 
 // identity tells a pointer, slice, map or string from all others.

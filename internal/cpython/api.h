@@ -163,6 +163,7 @@ enum {
 	// What PyUnicode_IS_COMPACT_ASCII and PyUnicode_DATA read.
 	PYHOST_STR_STATE_OFFSET = 16,
 	PYHOST_ASCII_OFFSET = 24,
+	PYHOST_WIDE_OFFSET = 40,
 	PYHOST_COMPACT_ASCII = 0x60,
 	PYHOST_COMPACT_ASCII_FREE_THREADED = 0x1800,
 	PYHOST_BF_GETBUFFER = 1,
@@ -343,6 +344,7 @@ enum {
 	X(void, PyMem_SetAllocator, (PyMemAllocatorDomain d, PyMemAllocatorEx *a), (d, a)) \
 	X(void, PyObject_GetArenaAllocator, (PyObjectArenaAllocator *a), (a)) \
 	X(void, PyObject_SetArenaAllocator, (PyObjectArenaAllocator *a), (a)) \
+	X(PyObject *, PyUnicode_New, (Py_ssize_t n, uint32_t widest), (n, widest)) \
 	X(PyObject *, PyDict_New, (void), ()) \
 	X(Py_ssize_t, PyDict_Size, (PyObject *o), (o)) \
 	X(int, PyDict_GetItemRef, (PyObject *o, PyObject *k, PyObject **v), (o, k, v)) \

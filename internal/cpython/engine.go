@@ -3,7 +3,6 @@ package cpython
 /*
 #cgo CFLAGS: -fvisibility=hidden -ftls-model=initial-exec
 #cgo linux LDFLAGS: -ldl
-#cgo nocallback pyhost_os_thread
 #include "glue.h"
 */
 import "C"

@@ -84,11 +84,12 @@ func requestHere() *thread {
 	return nil
 }
 
-// call crosses into C once.
+// call crosses into C once. Without a name it is for Build.
 func (t *thread) call(n name, r *engine.Request) error {
 	var ok bool
 	values := C.uintptr_t(uintptr(unsafe.Pointer(t.in.values)))
-	result := C.pyhost_call(values, &n[0], chars(r.Data), C.size_t(cap(r.Data)))
+	C.pyhost_call(values, unsafe.SliceData(n), chars(r.Data), C.size_t(cap(r.Data)), (*C.char)(unsafe.Pointer(&t.result)))
+	result := t.result
 	if r.Data, ok = collect(result, r.Data); ok {
 		return nil
 	}
@@ -119,6 +120,9 @@ func (t *thread) run(r *engine.Request) (err error) {
 	case engine.Sweep:
 		return nil
 	case engine.Build:
+		if cargo == nil {
+			return t.call(nil, r)
+		}
 		return t.answer(r, cargo, t.in.buildFor(cargo, r.Data), nil)
 	default:
 		return t.runSource(r, cargo)

@@ -1,10 +1,6 @@
 package cpython
 
-/*
-#cgo nocallback pyhost_attach
-#cgo nocallback pyhost_detach
-#include "glue.h"
-*/
+// #include "glue.h"
 import "C"
 
 import (
@@ -50,6 +46,8 @@ type thread struct {
 
 	lastText string
 	lastName name
+	// result is pyhost_call's. cgo takes longer to return one.
+	result C.pyhost_result
 }
 
 func (t *thread) Interpreter() engine.Interpreter { return t.in }

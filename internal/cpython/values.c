@@ -15,8 +15,11 @@ static inline uint64_t read_word(const char *header) {
 	return word;
 }
 
-static PyObject *drop(PyObject *o) {
-	py_Py_DecRef(o);
+// With a GIL most of Py_DECREF needs no call. An immortal object's count is negative.
+static inline PyObject *drop(PyObject *o) {
+	int32_t *count = (int32_t *)o;
+	if (!o || pyhost_abi.free_threaded || *count == 1) py_Py_DecRef(o);
+	else if (*count > 0) --*count;
 	return NULL;
 }
 
@@ -193,6 +196,7 @@ __attribute__((noinline)) static PyObject *build_other(reader *r, char tag, uint
 	PyObject *first = NULL, *o = NULL;
 	switch (tag) {
 	case 'N': return py_Py_NewRef(pyhost_api._Py_NoneStruct);
+	case 'S': return pyhostBuildText(word);
 	case 'b': return py_PyBytes_FromStringAndSize(take(r, word), word);
 	case 'n':
 	case 'd': return pyhost_name(r->values, word, take(r, (uint32_t)word), tag == 'd');
@@ -267,7 +271,7 @@ inline PyObject *pyhost_apply(pyhost_values *v, const uintptr_t *names, const ch
 }
 
 static inline pyhost_result call(uintptr_t v, const uintptr_t *names, char *buf, size_t cap) {
-	PyObject *result = pyhost_apply((pyhost_values *)v, names, buf, NULL);
+	PyObject *result = names ? pyhost_apply((pyhost_values *)v, names, buf, NULL) : pyhost_end_if_fork(pyhost_build((pyhost_values *)v, buf, NULL));
 	if (result && pyhost_type(result) == pyhost_api.PyLong_Type) { // it fits where the arguments were
 		int overflow;
 		pyhost_put_header(buf, 'i', py_PyLong_AsLongLongAndOverflow(result, &overflow));
@@ -277,11 +281,12 @@ static inline pyhost_result call(uintptr_t v, const uintptr_t *names, char *buf,
 	return pyhost_flatten((pyhost_values *)v, result, NULL, buf, cap);
 }
 
-// buf holds the arguments, and then the result. It is an entry, like those of entries.c.
-__attribute__((flatten)) pyhost_result pyhost_call(uintptr_t v, const uintptr_t *names, char *buf, size_t cap) {
+// buf holds the arguments, or without names a value to build, and then the result. It is an entry, like those of entries.c.
+__attribute__((flatten)) void pyhost_call(uintptr_t v, const uintptr_t *names, char *buf, size_t cap, char *out) {
 	pyhost_enter();
 	pyhost_result result = call(v, names, buf, cap);
-	if (!pyhost_leave()) return result;
+	memcpy(out, &result, sizeof result);
+	if (!pyhost_leave()) return;
 	if (result.len == PYHOST_COROUTINE) drop((PyObject *)result.spill);
 	else pyhost_free_spill(result.spill);
 	pyhost_go_back();

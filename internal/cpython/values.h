@@ -90,7 +90,8 @@ PyObject *pyhost_build(pyhost_values *v, const char *buf, int *built);
 int pyhost_parts(pyhost_values *v, const char *buf, uintptr_t *names);
 PyObject *pyhost_resolve(uintptr_t globals, const uintptr_t *names);
 PyObject *pyhost_apply(pyhost_values *v, const uintptr_t *names, const char *buf, int *built);
-pyhost_result pyhost_call(uintptr_t v, const uintptr_t *names, char *buf, size_t cap);
+// out is a pyhost_result, as bytes, which cgo does not check for pointers.
+void pyhost_call(uintptr_t v, const uintptr_t *names, char *buf, size_t cap, char *out);
 
 // flatten.c. shape may be NULL.
 pyhost_result pyhost_flatten(pyhost_values *v, PyObject *stolen, const char *shape, char *buf, size_t cap);

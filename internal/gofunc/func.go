@@ -38,6 +38,24 @@ type Func struct {
 	// Err is why the function cannot be called from Python.
 	Err      error
 	newFrame func() frame
+	shortCut shortCut // nil if there is none
+}
+
+// shortCut is Func.call for a function of plain values, which it keeps on the stack.
+type shortCut func(ctx context.Context, f *Func, args, out []byte) ([]byte, *codec.Cargo, error)
+
+// answer appends what a shortCut's function has returned.
+func answer[T any](f *Func, kind codec.QuickKind, out []byte, result T, err error) ([]byte, *codec.Cargo, error) {
+	if err != nil {
+		return nil, nil, err
+	}
+	if more := codec.AppendQuick(out, kind, &result); more != nil {
+		return more, nil, nil
+	}
+	if f.Result == nil {
+		return f.encode(out, reflect.Value{})
+	}
+	return f.encode(out, reflect.ValueOf(new(result)).Elem())
 }
 
 // OnThread is the context of a ByThread function that a thread of another process has called.
@@ -74,7 +92,20 @@ func Typed[In, Out any](fn func(context.Context, In) (Out, error)) *Func {
 		return &Func{Err: errNil}
 	}
 	f := &Func{Name: nameOf(reflect.ValueOf(fn)), newFrame: func() frame { return &typedFrame[In, Out]{fn: fn} }}
-	f.Params, f.Err = codec.NamedParams(reflect.TypeFor[In]())
+	if f.Params, f.Err = codec.NamedParams(reflect.TypeFor[In]()); f.Err != nil {
+		return f
+	}
+	if layout, ok := f.Params.Layout(); ok {
+		kind := codec.QuickKindOf(reflect.TypeFor[Out]())
+		f.shortCut = func(ctx context.Context, f *Func, args, out []byte) ([]byte, *codec.Cargo, error) {
+			var in In
+			if !codec.ReadQuick(layout, args, &in) {
+				return f.call(ctx, args, nil, out)
+			}
+			result, err := fn(ctx, in)
+			return answer(f, kind, out, result, err)
+		}
+	}
 	return f.returning(reflect.TypeFor[Out]())
 }
 
@@ -126,12 +157,13 @@ func Of(fn any) *Func {
 	f.Params, r.params, f.Err = codec.PositionalParams(ins, v.Type().IsVariadic())
 	switch len(outs) {
 	case 0:
-		return f
 	case 1:
-		return f.returning(outs[0])
+		f.returning(outs[0])
 	default:
 		return &Func{Err: fmt.Errorf("%T returns more than a value and an error", fn)}
 	}
+	f.shortCut = inRegisters(fn, r, ins, f.Result)
+	return f
 }
 
 type reflected struct {
@@ -172,6 +204,13 @@ func (f *Func) Call(ctx context.Context, args []byte, cargo *codec.Cargo, out []
 	if f.Forward != nil {
 		return f.Forward(ctx, args) // that process settles the cargo
 	}
+	if f.shortCut != nil && !f.async {
+		return f.shortCut(ctx, f, args, out)
+	}
+	return f.call(ctx, args, cargo, out)
+}
+
+func (f *Func) call(ctx context.Context, args []byte, cargo *codec.Cargo, out []byte) ([]byte, *codec.Cargo, error) {
 	call := f.newFrame()
 	err := f.decode(args, cargo, call)
 	if err != nil {
@@ -183,7 +222,12 @@ func (f *Func) Call(ctx context.Context, args []byte, cargo *codec.Cargo, out []
 	} else if result, err = f.invoke(ctx, call); err != nil {
 		return nil, nil, err
 	}
-	if out, cargo, err = codec.AppendValue(out, result, "the result"); err != nil {
+	return f.encode(out, result)
+}
+
+func (f *Func) encode(out []byte, result reflect.Value) ([]byte, *codec.Cargo, error) {
+	out, cargo, err := codec.AppendValue(out, result, "the result")
+	if err != nil {
 		return nil, nil, f.typeError(err)
 	}
 	return out, cargo, nil

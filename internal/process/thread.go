@@ -98,6 +98,7 @@ func (t *thread) Run(r *engine.Request) error {
 	if err := t.c.claim(cargo); err != nil {
 		return messages.NotRun(err)
 	}
+	r.Data = cargo.Spell(r.Data)
 	f := wire.Frame{Kind: wire.Run, Op: uint8(r.Op), ID: t.c.link.NewID(), Text: []byte(r.Text), Data: r.Data}
 	if cargo != nil {
 		f.Shape = cargo.Shape

@@ -95,6 +95,11 @@ SAME(sizeof(PyObject) + PYHOST_TUPLE_ITEMS_OFFSET, offsetof(PyTupleObject, ob_it
 SAME(sizeof(PyObject) + PYHOST_LENGTH_OFFSET, offsetof(PyASCIIObject, length))
 SAME(sizeof(PyObject) + PYHOST_STR_STATE_OFFSET, offsetof(PyASCIIObject, state))
 SAME(sizeof(PyObject) + PYHOST_ASCII_OFFSET, sizeof(PyASCIIObject))
+SAME(sizeof(PyObject) + PYHOST_WIDE_OFFSET, sizeof(PyCompactUnicodeObject))
+#ifndef Py_GIL_DISABLED
+SAME(offsetof(PyObject, ob_refcnt), 0)
+SAME(sizeof(((PyObject *)0)->ob_refcnt), sizeof(int32_t))
+#endif
 FIELD(pyhost_buffer, Py_buffer, buf)
 FIELD(pyhost_buffer, Py_buffer, obj)
 FIELD(pyhost_buffer, Py_buffer, len)
