@@ -36,6 +36,7 @@ func TestCancellationEndsCommonWaits(t *testing.T) {
 		"queue.Queue().get()", "queue.SimpleQueue().get()", "concurrent.futures.Future().result(1000)", "threading.Semaphore(0).acquire()",
 		"near.recv(1)", "timed.settimeout(1000); timed.recv(1)", "near.makefile().readline()", "server.accept()", "select.select([near], [], [])", "asyncio.run(asyncio.sleep(1000))",
 		"subprocess.run(['sleep', '1000'])", "subprocess.check_output(['sleep', '1000'])", "subprocess.run(['sleep', '1000'], capture_output=True)",
+		"select.poll().poll(2_000_000)", "select.poll().poll(-5)", "select.epoll().poll(2e6)", "held.acquire(timeout=threading.TIMEOUT_MAX)", "subprocess.run(['sleep', '1000'], capture_output=True, timeout=3600)",
 	} {
 		err := in.Exec(briefly(t), "cleaned = False\ntry:\n  "+wait+"\nfinally: cleaned = True")
 		require.ErrorIs(t, err, context.DeadlineExceeded, wait)
@@ -64,6 +65,7 @@ results = [outcome(wait, 0.06) for wait in [
     lambda: subprocess.check_output("sleep 0.06; echo late", shell=True), lambda: subprocess.call("sleep 0.06; exit 3", shell=True),
 ]] + [outcome(wait) for wait in [
     lambda: held.acquire(False), lambda: held.acquire(False, 1), lambda: held.acquire(timeout=None), lambda: held.acquire(timeout=-2),
+    lambda: select.poll().poll(2**31), lambda: select.poll().poll(-2**32), lambda: poller.poll(3e6), lambda: select.poll().poll(float("nan")),
     lambda: held.acquire(wait=1), lambda: held.acquire(timeout=1e30), lambda: items.get(False), lambda: items.get(timeout=-1),
     lambda: select.select(iter([near]), [], [], 0), lambda: select.select([1.5], [], []), lambda: poller.poll(maxevents=0),
     lambda: poller.poll(maxevents='1'), lambda: near.recv(0), lambda: near.recv(-1), lambda: near.recv(1, socket.MSG_DONTWAIT),

@@ -28,8 +28,26 @@ const slice = 25 * time.Millisecond
 
 var forever = math.Inf(1)
 
+// timeoutForm is how a function reads its timeout. Beyond longest seconds it overflows.
+type timeoutForm struct {
+	perSecond, longest float64
+	endless            func(seconds float64) bool
+}
+
+const (
+	longestTime = float64(math.MaxInt64 / time.Second) // threading.TIMEOUT_MAX
+	longestPoll = math.MaxInt32 / 1000
+)
+
+var (
+	plainTimeout = timeoutForm{1, longestTime, func(float64) bool { return false }}
+	lockTimeout  = timeoutForm{1, longestTime, func(seconds float64) bool { return seconds == -1 }}
+	epollTimeout = timeoutForm{1, longestPoll, func(seconds float64) bool { return seconds < 0 && seconds >= -longestPoll }}
+	pollTimeout  = timeoutForm{1000, longestPoll, epollTimeout.endless}
+)
+
 // timeout returns an argument in seconds. It is not ok if the original has to judge it.
-func (c *invocation) timeout(index int, keyword string, negativeIsForever bool) (seconds float64, ok bool) {
+func (c *invocation) timeout(index int, keyword string, form timeoutForm) (seconds float64, ok bool) {
 	arg := c.arg(index, keyword)
 	if arg == nil {
 		return forever, true
@@ -38,14 +56,14 @@ func (c *invocation) timeout(index int, keyword string, negativeIsForever bool) 
 	case nil:
 		return forever, c.name != "acquire"
 	case int64:
-		seconds = float64(given)
+		seconds = float64(given) / form.perSecond
 	case float64:
-		seconds = given
+		seconds = given / form.perSecond
 	}
-	if seconds == -1 && negativeIsForever {
+	if form.endless(seconds) {
 		return forever, true
 	}
-	return seconds, seconds > slice.Seconds() && seconds < 1e6
+	return seconds, seconds > slice.Seconds() && seconds <= form.longest
 }
 
 // waiter returns the calling thread if an exception may end its wait, or else nil.
@@ -96,12 +114,12 @@ func (c *invocation) hasOnly(keywords ...string) bool {
 }
 
 func acquireLock(c *invocation) bool {
-	seconds, ok := c.timeout(1, "timeout", true)
+	seconds, ok := c.timeout(1, "timeout", lockTimeout)
 	return ok && c.hasOnly("blocking", "timeout") && c.truth(0, "blocking", true) && c.inSlices(seconds, blockFor, c.isFalse)
 }
 
 func joinThread(c *invocation) bool {
-	seconds, ok := c.timeout(0, "", true)
+	seconds, ok := c.timeout(0, "", lockTimeout)
 	return ok && c.hasOnly("") && c.inSlices(seconds, func(timeout float64) *C.PyObject { return build(timeout) }, func() bool {
 		if c.result == nil {
 			return false
@@ -114,7 +132,7 @@ func joinThread(c *invocation) bool {
 }
 
 func getItem(c *invocation) bool {
-	seconds, ok := c.timeout(1, "timeout", false)
+	seconds, ok := c.timeout(1, "timeout", plainTimeout)
 	return ok && c.hasOnly("block", "timeout") && c.truth(0, "block", true) &&
 		c.inSlices(seconds, blockFor, func() bool {
 			raised := C.py_PyErr_GetRaisedException()
@@ -124,7 +142,7 @@ func getItem(c *invocation) bool {
 }
 
 func pollEvents(c *invocation) bool {
-	seconds, ok := c.timeout(0, "timeout", true)
+	seconds, ok := c.timeout(0, "timeout", epollTimeout)
 	most, given := c.integer(1, "maxevents")
 	if c.arg(1, "maxevents") == nil {
 		most, given = -1, true
@@ -133,13 +151,12 @@ func pollEvents(c *invocation) bool {
 }
 
 func pollDescriptors(c *invocation) bool {
-	const perSecond = 1000
-	milliseconds, ok := c.timeout(0, "", true)
-	return ok && c.hasOnly("") && c.inSlices(milliseconds/perSecond, func(timeout float64) *C.PyObject { return build(timeout * perSecond) }, c.isFalse)
+	seconds, ok := c.timeout(0, "", pollTimeout)
+	return ok && c.hasOnly("") && c.inSlices(seconds, func(timeout float64) *C.PyObject { return build(timeout * pollTimeout.perSecond) }, c.isFalse)
 }
 
 func selectLists(c *invocation) bool {
-	seconds, ok := c.timeout(3, "", false)
+	seconds, ok := c.timeout(3, "", plainTimeout)
 	if !ok || c.count < 3 || c.count > 4 {
 		return false
 	}
