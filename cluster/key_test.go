@@ -38,32 +38,44 @@ func TestAKeyHasOneInterpreterForEveryClient(t *testing.T) {
 	}
 }
 
+// keyedWorld has the nodes "a" and "b", and a key on "a", which is behind a cable.
+type keyedWorld struct {
+	*world
+	a           testNode
+	network     *cable
+	both        *cluster.Pool
+	key, pinned *cluster.Key
+}
+
+func newKeyedWorld(t *testing.T) keyedWorld {
+	w := keyedWorld{world: newWorld(t)}
+	w.a = w.node("a")
+	w.network = w.cable(w.a)
+	w.both = w.pool(w.network, w.node("b"))
+	w.key = w.keyOn(w.both, "a")
+	w.pinned = must(w.key.Pin(w.ctx))
+	return w
+}
+
 func TestAPinnedKeyTellsWhenItsStateIsLost(t *testing.T) {
-	for cause, lose := range map[string]func(*world, testNode, *cable, *cluster.Pool){
-		"reload": func(w *world, n testNode, _ *cable, _ *cluster.Pool) {
-			require.NoError(w, n.pool.Reload(w.ctx, w.interpreter("a")))
-		},
-		"drain": func(w *world, n testNode, _ *cable, _ *cluster.Pool) { require.NoError(w, n.Close(w.ctx)) },
-		"death": func(w *world, _ testNode, c *cable, p *cluster.Pool) { c.cut(); w.untilNodes(p, 1) },
+	for cause, lose := range map[string]func(keyedWorld){
+		"reload": func(w keyedWorld) { require.NoError(w, w.a.pool.Reload(w.ctx, w.interpreter("a"))) },
+		"drain":  func(w keyedWorld) { require.NoError(w, w.a.Close(w.ctx)) },
+		"death":  func(w keyedWorld) { w.network.cut(); w.untilNodes(w.both, 1) },
 	} {
 		t.Run(cause, func(t *testing.T) {
-			w := newWorld(t)
-			node := w.node("a")
-			network := w.cable(node)
-			pool := w.pool(network, w.node("b"))
-			key := w.keyOn(pool, "a")
-			pinned := must(key.Pin(w.ctx))
-			call[any](w, pinned, "put", "k", 1)
-			require.Equal(t, 1, call[int](w, key, "get", "k"))
+			w := newKeyedWorld(t)
+			call[any](w.world, w.pinned, "put", "k", 1)
+			require.Equal(t, 1, call[int](w.world, w.key, "get", "k"))
 
-			lose(w, node, network, pool)
-			_, again := pinned.Pin(w.ctx)
-			for _, err := range []error{again, w.try(pinned, "get", "k"), w.try(pinned.Pending(), "get", "k"), firstError[int](w, pinned, "count", 1)} {
+			lose(w)
+			_, again := w.pinned.Pin(w.ctx)
+			for _, err := range []error{again, w.try(w.pinned, "get", "k"), w.try(w.pinned.Pending(), "get", "k"), firstError[int](w.world, w.pinned, "count", 1)} {
 				w.requireAll(err, cluster.ErrStateLost, pyhost.ErrNotRun)
 			}
-			afresh := must(key.Pin(w.ctx))
-			assert.Nil(t, call[any](w, afresh, "get", "k"))
-			assert.NotEqual(t, pinned.Home(), afresh.Home())
+			afresh := must(w.key.Pin(w.ctx))
+			assert.Nil(t, call[any](w.world, afresh, "get", "k"))
+			assert.NotEqual(t, w.pinned.Home(), afresh.Home())
 		})
 	}
 }
@@ -97,26 +109,21 @@ func TestAPinnedKeyKeepsItsStateWhenThePoolGrows(t *testing.T) {
 func TestKeyedCallsThatWaitOutliveTheirNode(t *testing.T) {
 	for _, end := range []string{"death", "drain"} {
 		t.Run(end, func(t *testing.T) {
-			w := newWorld(t)
-			node := w.node("a")
-			network := w.cable(node)
-			pool := w.pool(network, w.node("b"))
-			key := w.keyOn(pool, "a")
-			pinned := must(key.Pin(w.ctx))
-			held := w.start(w.ctx, key, "hold")
+			w := newKeyedWorld(t)
+			held := w.start(w.ctx, w.key, "hold")
 			w.expect("hold on a")
 			ctx, cancel := context.WithCancel(w.ctx)
 			defer cancel()
-			waiting, staying, leaving := w.startMany(5, key, "where"), w.start(w.ctx, pinned, "where"), w.start(ctx, key, "where")
-			w.until(func() bool { return pool.Stats().Queued+node.pool.Stats().InFlight == 8 })
+			waiting, staying, leaving := w.startMany(5, w.key, "where"), w.start(w.ctx, w.pinned, "where"), w.start(ctx, w.key, "where")
+			w.until(func() bool { return w.both.Stats().Queued+w.a.pool.Stats().InFlight == 8 })
 			cancel()
 			w.requireAll(<-leaving, context.Canceled, pyhost.ErrNotRun)
 
 			if end == "death" {
-				network.cut()
+				w.network.cut()
 				w.requireAll(<-held, cluster.ErrNodeLost, pyhost.ErrMayHaveRun)
 			} else {
-				defer w.succeed(held, async(func() error { return node.Close(w.ctx) }))
+				defer w.succeed(held, async(func() error { return w.a.Close(w.ctx) }))
 				defer close(w.release)
 			}
 			w.succeed(waiting...)

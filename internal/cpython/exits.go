@@ -83,7 +83,15 @@ func (c *invocation) handleAtOnce(sig syscall.Signal) bool {
 	if t := requestHere(); t == nil || t.in.id != 0 || t != t.in.first || sig <= 0 || sig >= C.NSIG || !c.engine.signals.setByPython(sig) {
 		return false
 	}
-	if !audit("os.kill", c.arg(0, ""), int(sig)) || C.raise(C.int(sig)) != 0 || C.py_PyErr_CheckSignals() < 0 {
+	if !audit("os.kill", c.arg(0, ""), int(sig)) || C.raise(C.int(sig)) != 0 {
+		return c.answer(nil)
+	}
+	return c.answerAfterHandlers()
+}
+
+// answerAfterHandlers runs Python's signal handlers, and answers with what they raise, or None.
+func (c *invocation) answerAfterHandlers() bool {
+	if C.py_PyErr_CheckSignals() < 0 {
 		return c.answer(nil)
 	}
 	return c.answerNone()
@@ -99,10 +107,8 @@ func (c *invocation) signalSelf(sig syscall.Signal) bool {
 	inMain := C.py_PyInterpreterState_Get() == C.py_PyInterpreterState_Main()
 	switch {
 	case inMain && c.engine.signals.setByPython(sig):
-		if C.py_PyErr_SetInterruptEx(C.int(sig)); C.py_PyErr_CheckSignals() < 0 {
-			return c.answer(nil)
-		}
-		return c.answerNone()
+		C.py_PyErr_SetInterruptEx(C.int(sig))
+		return c.answerAfterHandlers()
 	case sig == syscall.SIGPIPE:
 		return c.answerNone()
 	case sig == syscall.SIGINT:

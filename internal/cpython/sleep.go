@@ -80,13 +80,14 @@ func withoutGIL(fn func()) {
 }
 
 func waitWithoutGIL(end, poll <-chan time.Time, wake, stop <-chan struct{}) (ended bool) {
-	defer C.py_PyEval_RestoreThread(C.py_PyEval_SaveThread())
-	select {
-	case <-end:
-		return true
-	case <-poll:
-	case <-wake:
-	case <-stop:
-	}
-	return false
+	withoutGIL(func() {
+		select {
+		case <-end:
+			ended = true
+		case <-poll:
+		case <-wake:
+		case <-stop:
+		}
+	})
+	return ended
 }

@@ -68,15 +68,14 @@ func (t *thread) RunExitHooks() error {
 	if t.c.life.Err() != nil {
 		return nil // the interpreter has had that error
 	}
-	r := engine.Request{Op: engine.Call, Text: "pyhost:_exit.run_exit_hooks"}
-	r.Data, _ = codec.AppendArgs(nil)
-	if err := t.Run(&r); err != nil {
+	unflushed, err := t.runHelper("pyhost:_exit.run_exit_hooks")
+	if err != nil {
 		if t.c.life.Err() != nil || t.breaker.Context().Err() != nil {
 			return nil // so it has here, or Close has
 		}
 		return err
 	}
-	return engine.FlushFailure(t.c.id, codec.DecodeText(r.Data))
+	return engine.FlushFailure(t.c.id, codec.DecodeText(unflushed))
 }
 
 // Tidy is needed where objects are left to the thread that made them.
@@ -85,10 +84,16 @@ func (t *thread) Tidy() {
 	freeThreaded := t.c.family.Config.Python.FreeThreaded
 	t.c.family.mu.Unlock()
 	if freeThreaded {
-		r := engine.Request{Op: engine.Call, Text: "pyhost:_child.tidy"}
-		r.Data, _ = codec.AppendArgs(nil)
-		_ = t.Run(&r) // the next call would fail too
+		_, _ = t.runHelper("pyhost:_child.tidy") // the next call would fail too
 	}
+}
+
+// runHelper calls one of package pylib's functions that takes no arguments.
+func (t *thread) runHelper(function string) (result []byte, err error) {
+	r := engine.Request{Op: engine.Call, Text: function}
+	r.Data, _ = codec.AppendArgs(nil)
+	err = t.Run(&r)
+	return r.Data, err
 }
 
 func (t *thread) End() error { return t.c.end() }
