@@ -73,10 +73,7 @@ func (s *share) ease(l *lane) {
 	if l.running+l.waiting == 0 {
 		delete(s.lanes, l.interpreter)
 	}
-	select {
-	case l.freed <- struct{}{}:
-	default:
-	}
+	nudge(l.freed)
 }
 
 // viaLane is exchange for a call that admit has given a Locate. It also returns the

@@ -67,6 +67,7 @@ def put(key, value): state[key] = value
 def tally():
     state["tally"] = state.get("tally", 0) + 1
     return state["tally"]
+def zeros(n): test.note("made"); return bytes(n)
 def get(key): return state.get(key)
 def fail():
     try: 1 / 0
@@ -261,9 +262,9 @@ func (w *world) requireAll(err error, kinds ...error) {
 // cable is a network between clients and a node that can be frozen or cut.
 type cable struct {
 	net.Listener
-	// frozen is locked for writing while nothing passes.
-	frozen sync.RWMutex
-	cut    context.CancelFunc
+	// frozen is locked for writing while nothing passes, and deaf while nothing reaches the clients.
+	frozen, deaf sync.RWMutex
+	cut          context.CancelFunc
 }
 
 func (w *world) cable(to addressed) *cable {
@@ -271,9 +272,9 @@ func (w *world) cable(to addressed) *cable {
 	c := &cable{Listener: must(net.Listen("tcp", "127.0.0.1:0")), cut: cut}
 	context.AfterFunc(life, func() { _ = c.Close() })
 	w.Cleanup(cut)
-	pass := func(to, from net.Conn) {
+	pass := func(to net.Conn, from io.Reader) {
 		defer context.AfterFunc(life, func() { _ = to.Close() })()
-		_, _ = io.Copy(to, thawed{from, c})
+		_, _ = io.Copy(to, thawed{from, &c.frozen})
 		_ = to.Close()
 	}
 	go func() {
@@ -281,7 +282,7 @@ func (w *world) cable(to addressed) *cable {
 			if far, err := net.Dial("tcp", to.Addr()); err != nil {
 				_ = near.Close()
 			} else {
-				go pass(near, far)
+				go pass(near, thawed{far, &c.deaf})
 				go pass(far, near)
 			}
 		}
@@ -291,19 +292,22 @@ func (w *world) cable(to addressed) *cable {
 
 func (c *cable) Addr() string { return c.Listener.Addr().String() }
 
-func (c *cable) freeze() (thaw func()) {
-	c.frozen.Lock()
-	return sync.OnceFunc(c.frozen.Unlock)
+func (c *cable) freeze() (thaw func()) { return block(&c.frozen) }
+func (c *cable) deafen() (thaw func()) { return block(&c.deaf) }
+
+func block(way *sync.RWMutex) (thaw func()) {
+	way.Lock()
+	return sync.OnceFunc(way.Unlock)
 }
 
 type thawed struct {
 	io.Reader
-	cable *cable
+	way *sync.RWMutex
 }
 
 func (t thawed) Read(p []byte) (int, error) {
 	n, err := t.Reader.Read(p)
-	t.cable.frozen.RLock()
-	defer t.cable.frozen.RUnlock()
+	t.way.RLock()
+	defer t.way.RUnlock()
 	return n, err
 }

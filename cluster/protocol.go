@@ -13,6 +13,7 @@ package cluster
 //   - A request is sent again only if none of it was sent, or its Reply is Refused.
 //   - A Locate has no effect, so a call that has sent only that has not run.
 //   - A request counts against its node until the Reply, even if its caller has left.
+//   - A node begins no call or step of a client whose Replies have piled up, and drops none.
 //   - After Leaving the client hangs up, once it has every Reply and no stream.
 
 import (

@@ -26,8 +26,13 @@ func (r *rooms) enter(pool int) {
 	if r.calls[pool].Add(1) < r.told[pool].Load() {
 		return // the client is not waiting for news
 	}
+	nudge(r.filled)
+}
+
+// nudge leaves a token, unless one is there.
+func nudge(c chan<- struct{}) {
 	select {
-	case r.filled <- struct{}{}:
+	case c <- struct{}{}:
 	default:
 	}
 }

@@ -114,6 +114,35 @@ func TestANodeBoundsTheArgumentsThatItHolds(t *testing.T) {
 	require.NoError(t, w.try(onA, "echo", large))
 }
 
+func TestCallsOfASlowClientWaitForItToRead(t *testing.T) {
+	w := newWorld(t)
+	node := w.node("a")
+	network := w.cable(node)
+	slow, other := w.pool(network).Pending(), w.pool(node)
+	thaw := network.deafen()
+	defer thaw()
+	var calls []<-chan error
+	for _, size := range []int{32 << 20, cluster.MaxBacklog} { // the first fills the link
+		calls = append(calls, async(func() error {
+			result, err := pyhost.Call[[]byte](w.ctx, slow, "zeros", size)
+			assert.Equal(t, size, len(result))
+			return err
+		}))
+		w.expect("made")
+		w.until(func() bool { return node.Held() == 0 })
+		call[string](w, other, "where")
+	}
+	const late, argument = 10, 1 << 10
+	for range late {
+		calls = append(calls, w.start(w.ctx, slow, "put", "late", make([]byte, argument)))
+	}
+	w.until(func() bool { return node.Held() > late*argument })
+	assert.Nil(t, call[any](w, other, "get", "late"), "none has begun, and other clients are served")
+	thaw()
+	w.succeed(calls...)
+	assert.NotNil(t, call[any](w, other, "get", "late"))
+}
+
 func TestMoreCallersThanANodeTakesWait(t *testing.T) {
 	w := newWorld(t)
 	node := w.node("a")

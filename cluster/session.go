@@ -27,10 +27,11 @@ var (
 
 // session is one client, as a node serves it. Nothing of it outlasts the link.
 type session struct {
-	node  *Node
-	link  *link.Link
-	rooms *rooms
-	crew  *crew
+	node    *Node
+	link    *link.Link
+	rooms   *rooms
+	crew    *crew
+	backlog *backlog
 	// leaving is set once the client has been told so.
 	leaving atomic.Bool
 	// busy counts the requests whose Reply has yet to be sent.
@@ -42,7 +43,7 @@ type session struct {
 }
 
 func (n *Node) serveClient(l *link.Link) {
-	s := &session{node: n, link: l, crew: newCrew(), rooms: newRooms(n.services), cancels: map[uint64]context.CancelFunc{}, streams: map[uint64]bridge.Cursor{}}
+	s := &session{node: n, link: l, crew: newCrew(), backlog: newBacklog(), rooms: newRooms(n.services), cancels: map[uint64]context.CancelFunc{}, streams: map[uint64]bridge.Cursor{}}
 	defer context.AfterFunc(n.life, func() { l.End(pyhost.ErrClosed) })()
 	defer context.AfterFunc(n.serving, func() { s.leaving.Store(l.Send(l.Life, &wire.Frame{Kind: wire.Leaving}) == nil) })()
 	s.crew.do(func() { s.rooms.report(l) })
@@ -83,6 +84,7 @@ func (s *session) receive(f *wire.Frame) error {
 	s.crew.do(func() {
 		defer s.busy.Add(-1)
 		reply := s.answer(ctx, f, pool, route)
+		defer s.backlog.add(reply)()
 		cancel()
 		s.mu.Lock()
 		delete(s.cancels, f.ID)
@@ -140,11 +142,16 @@ func (s *session) run(ctx context.Context, f *wire.Frame, pool int, route bridge
 	if err := service.check(request); err != nil {
 		return nil, messages.NotRun(err)
 	}
-	size := int64(len(f.Text) + len(f.Shape) + len(f.Data))
+	size := int64(link.Size(f))
 	defer s.node.held.Add(-size)
 	if s.node.held.Add(size) > maxHeld {
 		return nil, errNodeFull
 	}
+	answered, err := s.backlog.admit(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer answered()
 	if !route.Pending {
 		s.rooms.enter(pool)
 		defer s.rooms.leave(pool)
@@ -172,9 +179,14 @@ func (s *session) advance(ctx context.Context, f *wire.Frame) ([]byte, error) {
 	if stream == nil {
 		return nil, errNoStream
 	}
-	if f.Kind == wire.Step {
-		return stream.Step(ctx)
+	if f.Kind == wire.Shut {
+		stream.Close(ctx)
+		return nil, nil
 	}
-	stream.Close(ctx)
-	return nil, nil
+	answered, err := s.backlog.admit(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer answered()
+	return stream.Step(ctx)
 }

@@ -121,13 +121,14 @@ func (l *Link) Serve(handle func(*wire.Frame) error) error {
 
 // CheckSize returns an error if f is too large to send.
 func CheckSize(f *wire.Frame) error {
-	if n := size(f); n > MaxFrame {
+	if n := Size(f); n > MaxFrame {
 		return fmt.Errorf("%w: %d bytes are too many for a cluster, whose limit is %d MiB", codec.ErrConversion, n, MaxFrame>>20)
 	}
 	return nil
 }
 
-func size(f *wire.Frame) int { return len(f.Text) + len(f.Shape) + len(f.Data) }
+// Size is what counts towards MaxFrame.
+func Size(f *wire.Frame) int { return len(f.Text) + len(f.Shape) + len(f.Data) }
 
 // Send queues a copy of f, which has passed CheckSize. It waits for room until ctx
 // or the link ends, and after an error nothing of f has been sent.
@@ -153,7 +154,7 @@ func (l *Link) send(ctx context.Context, f *wire.Frame, alone bool) error {
 	}
 	l.scratch, _ = wire.Write(&l.chunker, f, l.scratch) // it is small enough, and a chunker does not fail
 	last := l.chunker.chunk
-	if l.chunker.chunk = nil; alone && size(f) < len(last) && l.queued.Load() == 0 { // last is all of it
+	if l.chunker.chunk = nil; alone && Size(f) < len(last) && l.queued.Load() == 0 { // last is all of it
 		l.stream.sendChunk(last)
 	} else {
 		l.post(last)
