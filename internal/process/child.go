@@ -31,6 +31,8 @@ type Child struct {
 	// lock is the host's side of the GIL.
 	lock    chan struct{}
 	started <-chan *wire.Frame
+	// inspecting is held while an Inspect is unanswered.
+	inspecting chan struct{}
 
 	// life ends once the process is gone, and stopping once its own threads are to exit.
 	life, stopping context.Context
@@ -170,11 +172,22 @@ func (c *Child) Freeze(life context.Context) (thaw func()) {
 	return func() { c.link.Send(&wire.Frame{Kind: wire.Cancel, ID: f.ID}) }
 }
 
+// inspect returns nil if the child does not answer in time. It has one question open at
+// most, on a goroutine of its own: a stopped child does not read, and a full link blocks.
 func (c *Child) inspect() (states []engine.ThreadState) {
 	ctx, cancel := context.WithTimeout(context.Background(), answerWithin)
 	defer cancel()
-	reply, err := c.ask(ctx, &wire.Frame{Kind: wire.Inspect})
-	if err != nil {
+	if actors.Offer(ctx, c.life, c.inspecting, struct{}{}) != nil {
+		return nil
+	}
+	answer := make(chan *wire.Frame, 1)
+	go func() {
+		defer func() { <-c.inspecting }()
+		reply, _ := c.link.Ask(c.life, c.life, &wire.Frame{Kind: wire.Inspect}) // it is nil if the child has died
+		answer <- reply
+	}()
+	reply, _ := actors.Await(ctx, c.life, answer)
+	if reply == nil || reply.Failure() != nil {
 		return nil
 	}
 	threads, _ := wire.Unpack[[]wire.Thread](reply.Data)
