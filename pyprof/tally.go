@@ -18,6 +18,10 @@ import (
 // and go do not grow a profile for ever. Later ones are labelled "other".
 const maxLabels = 1024
 
+// maxStored bounds the frames of all the stacks together, each stack counting perStack more.
+// A recursion has a new stack at every sample. Later ones keep only their innermost frame.
+const maxStored, perStack = 8 << 20, 64
+
 // truncated stands for the outer frames of a partial stack.
 var truncated = engine.Frame{Function: "(truncated)"}
 
@@ -29,6 +33,7 @@ type tally struct {
 	locations             map[engine.Frame]*profile.Location
 	samples               map[sampleKey]*profile.Sample
 	interpreters, threads labels
+	stored                int
 }
 
 type sampleKey struct{ interpreter, thread, stack string }
@@ -74,13 +79,14 @@ func (t *tally) add(s engine.Sample) {
 	if s.Partial {
 		stack = append(stack, t.location(truncated))
 	}
-	var ids []byte
-	for _, l := range stack {
-		ids = binary.AppendUvarint(ids, l.ID)
+	key := sampleKey{t.interpreters.of(uint64(s.Interpreter)), t.threads.of(s.Thread), idsOf(stack)}
+	if t.samples[key] == nil && t.stored >= maxStored && len(stack) > 1 {
+		stack = []*profile.Location{stack[0], t.location(truncated)}
+		key.stack = idsOf(stack)
 	}
-	key := sampleKey{t.interpreters.of(uint64(s.Interpreter)), t.threads.of(s.Thread), string(ids)}
 	sum := t.samples[key]
 	if sum == nil {
+		t.stored += len(stack) + perStack
 		sum = &profile.Sample{
 			Location: stack, Value: make([]int64, len(t.profile.SampleType)),
 			Label: map[string][]string{"interpreter": {key.interpreter}, "thread": {key.thread}},
@@ -90,6 +96,14 @@ func (t *tally) add(s engine.Sample) {
 	for i, value := range []int64{int64(s.CPU), int64(s.Wall), s.Count} {
 		sum.Value[i] += value
 	}
+}
+
+func idsOf(stack []*profile.Location) string {
+	var ids []byte
+	for _, l := range stack {
+		ids = binary.AppendUvarint(ids, l.ID)
+	}
+	return string(ids)
 }
 
 func (t *tally) location(f engine.Frame) *profile.Location {

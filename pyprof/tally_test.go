@@ -1,9 +1,11 @@
 package pyprof
 
 import (
+	"slices"
 	"testing"
 	"time"
 
+	"github.com/google/pprof/profile"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -36,4 +38,21 @@ func TestStacksAreNamedForPprof(t *testing.T) {
 		names = append(names, l.Line[0].Function.Name)
 	}
 	assert.Equal(t, []string{"f", "<module> shop/__init__.py", "<module> main.py", "(truncated)"}, names)
+}
+
+func TestStacksThatNeverRepeatStopGrowingAProfile(t *testing.T) {
+	sums := newTally(time.Now(), time.Millisecond)
+	recurse := func(depth int) {
+		sums.add(engine.Sample{Frames: slices.Repeat([]engine.Frame{{Function: "f"}}, depth), Count: 1})
+	}
+	sums.stored = maxStored - 1
+	for depth := 3; depth < 103; depth++ {
+		recurse(depth)
+	}
+	recurse(3)
+	if assert.Len(t, sums.profile.Sample, 2) {
+		whole, cut := sums.profile.Sample[0], sums.profile.Sample[1]
+		assert.Equal(t, []int64{2, 99}, []int64{whole.Value[2], cut.Value[2]}, "no sample is lost")
+		assert.Equal(t, []*profile.Location{whole.Location[0], sums.location(truncated)}, cut.Location)
+	}
 }
