@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"net/url"
 	"strconv"
 	"time"
 
@@ -13,8 +14,7 @@ import (
 
 const defaultLength, maxLength = 30 * time.Second, time.Hour
 
-func lengthOf(r *http.Request) (time.Duration, error) {
-	query := r.URL.Query()
+func lengthOf(query url.Values) (time.Duration, error) {
 	if !query.Has("seconds") {
 		return defaultLength, nil
 	}
@@ -25,11 +25,14 @@ func lengthOf(r *http.Request) (time.Duration, error) {
 	return 0, fmt.Errorf("pydebug: seconds is %q; want a number from 0.001 to %g", query.Get("seconds"), maxLength.Seconds())
 }
 
-func serveProfile(w http.ResponseWriter, r *http.Request, rt *pyhost.Runtime) {
-	length, err := lengthOf(r)
+func serveProfile(w http.ResponseWriter, r *http.Request, query url.Values, rt *pyhost.Runtime) {
+	length, err := lengthOf(query)
 	if err != nil {
-		refuseProfile(w, err, http.StatusBadRequest)
+		refuse(w, err, http.StatusBadRequest)
 		return
+	}
+	if r.Method == http.MethodHead {
+		length = 0 // nobody would see the samples
 	}
 	if server, ok := r.Context().Value(http.ServerContextKey).(*http.Server); ok && server.WriteTimeout > 0 {
 		// A writer that cannot do this may still be in time.
@@ -39,7 +42,7 @@ func serveProfile(w http.ResponseWriter, r *http.Request, rt *pyhost.Runtime) {
 	defer cancel()
 	profiler, err := pyprof.Start(r.Context(), rt, pyprof.Config{})
 	if err != nil {
-		refuseProfile(w, err, http.StatusServiceUnavailable)
+		refuse(w, err, http.StatusServiceUnavailable)
 		return
 	}
 	select {
@@ -49,9 +52,4 @@ func serveProfile(w http.ResponseWriter, r *http.Request, rt *pyhost.Runtime) {
 	w.Header().Set("Content-Type", "application/octet-stream")
 	w.Header().Set("Content-Disposition", `attachment; filename="python.pprof"`)
 	_ = profiler.Stop(w) // the client has gone
-}
-
-func refuseProfile(w http.ResponseWriter, err error, status int) {
-	w.Header().Set("X-Go-Pprof", "1") // so that go tool pprof prints the text
-	http.Error(w, err.Error(), status)
 }

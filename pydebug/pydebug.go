@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"html/template"
 	"net/http"
+	"net/url"
 	"strings"
 
 	"github.com/pyhost/pyhost"
@@ -16,7 +17,7 @@ import (
 //go:embed page.html
 var pageSource string
 
-var page = template.Must(template.New("page").Parse(pageSource))
+var page = template.Must(template.New("page").Funcs(template.FuncMap{"fold": fold}).Parse(pageSource))
 
 // Handler returns a handler that works under any prefix, and that any goroutine may use.
 //
@@ -24,7 +25,7 @@ var page = template.Must(template.New("page").Parse(pageSource))
 //	PREFIX/json                the same as JSON
 //	PREFIX/profile?seconds=30  a profile from package pyprof, of at most an hour
 //
-// PREFIX?view=json and PREFIX?view=profile are the same, and need no subtree.
+// PREFIX?view=page, ?view=json and ?view=profile are the same, and need no subtree.
 //
 // It shows the names of files and functions to whoever asks, so guard it as you
 // would net/http/pprof.
@@ -35,12 +36,17 @@ func Handler(rt *pyhost.Runtime) http.Handler {
 		header.Set("Cache-Control", "no-store")
 		if r.Method != http.MethodGet && r.Method != http.MethodHead {
 			header.Set("Allow", "GET, HEAD")
-			http.Error(w, "pydebug: want GET, not "+r.Method, http.StatusMethodNotAllowed)
+			refuse(w, fmt.Errorf("pydebug: want GET, not %s", r.Method), http.StatusMethodNotAllowed)
+			return
+		}
+		query, err := url.ParseQuery(r.URL.RawQuery)
+		if err != nil {
+			refuse(w, fmt.Errorf("pydebug: the query is malformed: %w", err), http.StatusBadRequest)
 			return
 		}
 		// A write fails only if the client has gone.
-		switch view := viewOf(r); view {
-		case "":
+		switch view := viewOf(r.URL.Path, query); view {
+		case "page":
 			header.Set("Content-Type", "text/html; charset=utf-8")
 			header.Set("Content-Security-Policy", "default-src 'none'; style-src 'unsafe-inline'")
 			_ = page.Execute(w, newReport(r.Context(), rt))
@@ -50,16 +56,25 @@ func Handler(rt *pyhost.Runtime) http.Handler {
 			encoder.SetIndent("", "  ")
 			_ = encoder.Encode(newReport(r.Context(), rt))
 		case "profile":
-			serveProfile(w, r, rt)
+			serveProfile(w, r, query, rt)
 		default:
-			http.Error(w, fmt.Sprintf("pydebug: view is %q; want json or profile", view), http.StatusBadRequest)
+			refuse(w, fmt.Errorf("pydebug: view is %q; want page, json or profile", view), http.StatusBadRequest)
 		}
 	})
 }
 
-func viewOf(r *http.Request) string {
-	if last := r.URL.Path[strings.LastIndexByte(r.URL.Path, '/')+1:]; last == "json" || last == "profile" {
+// viewOf lets the query decide first, since the prefix itself may end in a view's name.
+func viewOf(path string, query url.Values) string {
+	if view := query.Get("view"); view != "" {
+		return view
+	}
+	if last := path[strings.LastIndexByte(path, '/')+1:]; last == "json" || last == "profile" {
 		return last
 	}
-	return r.URL.Query().Get("view")
+	return "page"
+}
+
+func refuse(w http.ResponseWriter, err error, status int) {
+	w.Header().Set("X-Go-Pprof", "1") // so that go tool pprof prints the text
+	http.Error(w, err.Error(), status)
 }

@@ -9,7 +9,9 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 
@@ -134,9 +136,65 @@ func TestBadRequestsAreRefused(t *testing.T) {
 		assert.Contains(t, response.Body.String(), fmt.Sprintf("seconds is %q", seconds))
 	}
 	assert.Contains(t, get(t.Context(), h, "/?view=xml").Body.String(), `view is "xml"`)
+	assert.Contains(t, get(t.Context(), h, "/json?view=xml").Body.String(), `view is "xml"`)
+	for _, query := range []string{"seconds=1;", "seconds=%zz"} {
+		assert.Contains(t, get(t.Context(), h, "/profile?"+query).Body.String(), "the query is malformed")
+	}
 	response := httptest.NewRecorder()
 	h.ServeHTTP(response, httptest.NewRequest(http.MethodPost, "/", nil))
 	assert.Equal(t, http.StatusMethodNotAllowed, response.Code)
+}
+
+func TestAPrefixMayEndInTheNameOfAView(t *testing.T) {
+	_, h := serve(t)
+	assert.Contains(t, get(t.Context(), h, "/profile?view=page").Body.String(), "</html>")
+	assert.True(t, json.Valid(get(t.Context(), h, "/profile?view=json").Body.Bytes()))
+}
+
+func TestHeadWaitsForNoProfile(t *testing.T) {
+	_, h := serve(t)
+	response := httptest.NewRecorder()
+	h.ServeHTTP(response, httptest.NewRequest(http.MethodHead, "/profile?seconds=3600", nil))
+	assert.Equal(t, "application/octet-stream", response.Header().Get("Content-Type"))
+}
+
+func TestARecursionIsFolded(t *testing.T) {
+	rt, h := serve(t)
+	in, err := rt.NewInterpreter(t.Context(), pyhost.InterpreterConfig{Setup: "import time\ndef deep(n): deep(n - 1) if n else time.sleep(1000)"})
+	require.NoError(t, err)
+	var caller sync.WaitGroup
+	t.Cleanup(caller.Wait)
+	caller.Go(func() { assert.ErrorIs(t, in.Exec(t.Context(), "deep(499)"), context.Canceled) })
+	var text string
+	require.Eventually(t, func() bool {
+		text = get(t.Context(), h, "/").Body.String()
+		return strings.Contains(text, "500 times")
+	}, time.Minute, time.Millisecond)
+	assert.Equal(t, 1, strings.Count(text, "<b>deep</b>"))
+}
+
+func TestAStoppedChildIsShownHoweverOftenItIsAsked(t *testing.T) {
+	rt, h := serve(t)
+	child, err := rt.NewInterpreter(t.Context(), pyhost.InterpreterConfig{Placement: pyhost.Process})
+	require.NoError(t, err)
+	pid, err := pyhost.Call[int](t.Context(), child, "os:getpid")
+	require.NoError(t, err)
+	require.NoError(t, syscall.Kill(pid, syscall.SIGSTOP))
+	defer func() {
+		assert.NoError(t, syscall.Kill(pid, syscall.SIGCONT))
+		assert.Eventually(t, func() bool { return len(reportOf(t, h).Interpreters[1].Threads) > 0 }, time.Minute, time.Millisecond)
+	}()
+	var askers sync.WaitGroup
+	for range 4000 { // more questions than its socket holds
+		askers.Go(func() {
+			_, err := rt.Snapshot(t.Context())
+			assert.NoError(t, err)
+		})
+	}
+	askers.Wait()
+	askers.Go(func() { assert.Equal(t, http.StatusOK, get(t.Context(), h, "/profile?seconds=0.01").Code) })
+	assert.Contains(t, get(t.Context(), h, "/").Body.String(), "no answer")
+	askers.Wait()
 }
 
 func TestAProfileEndsWithItsRequest(t *testing.T) {

@@ -65,3 +65,24 @@ func newReport(ctx context.Context, rt *pyhost.Runtime) report {
 func (in interpreter) Busy() []pyhost.ThreadState {
 	return slices.DeleteFunc(slices.Clone(in.Threads), func(t pyhost.ThreadState) bool { return len(t.Frames) == 0 && !t.Partial })
 }
+
+// Silent reports whether it is a child process that did not say what its threads are.
+func (in interpreter) Silent() bool {
+	return in.InterpreterState.Placement == pyhost.Process && len(in.Threads) == 0
+}
+
+type repeatedFrame struct {
+	pyhost.Frame
+	Times int
+}
+
+// fold keeps a recursion from pushing the other stacks off the page.
+func fold(frames []pyhost.Frame) (folded []repeatedFrame) {
+	for i, f := range frames {
+		if i == 0 || f != frames[i-1] {
+			folded = append(folded, repeatedFrame{Frame: f})
+		}
+		folded[len(folded)-1].Times++
+	}
+	return folded
+}
