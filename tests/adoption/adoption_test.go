@@ -54,12 +54,12 @@ func (n newcomer) dependThroughGit(t *testing.T) {
 	example, _, _ = strings.Cut(example, "```")
 	dir := n.mkdir(t, "app")
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "main.go"), []byte(example), 0o644))
-	assert.Equal(t, printed, n.sh(t, dir, "go mod init app; go get "+module+"@"+version+"; go build; ./app"))
+	assert.Equal(t, printed, n.sh(t, dir, "go mod init app; go get "+module+"@"+n.version+"; go build; ./app"))
 
-	archive, err := zip.OpenReader(filepath.Join(n.home, "go/pkg/mod/cache/download", module, "@v", version+".zip"))
+	archive, err := zip.OpenReader(filepath.Join(n.home, "go/pkg/mod/cache/download", module, "@v", n.version+".zip"))
 	require.NoError(t, err)
 	defer func() { assert.NoError(t, archive.Close()) }()
-	zipped, err := fs.Sub(archive, module+"@"+version)
+	zipped, err := fs.Sub(archive, module+"@"+n.version)
 	require.NoError(t, err)
 	n.assertComplete(t, zipped, "./...")
 
@@ -88,13 +88,13 @@ func (n newcomer) assertComplete(t *testing.T, copied fs.FS, packages string) {
 
 func (n newcomer) installThroughGit(t *testing.T) {
 	dir := n.mkdir(t, "bin")
-	n.sh(t, dir, `GOBIN="$PWD" go install `+module+"/cmd/pyhost@"+version)
-	n.assertWorks(t, dir, version)
+	n.sh(t, dir, `GOBIN="$PWD" go install `+module+"/cmd/pyhost@"+n.version)
+	n.assertWorks(t, dir, n.version)
 }
 
 func (n newcomer) unpackTheArchives(t *testing.T) {
-	const source = "pyhost-" + version
-	const binary = source + "-" + runtime.GOOS + "-" + runtime.GOARCH
+	source := "pyhost-" + n.version
+	binary := source + "-" + runtime.GOOS + "-" + runtime.GOARCH
 	n.sh(t, n.clone, "make dist")
 	assert.Empty(t, n.sh(t, n.clone, "git status --porcelain"))
 	dir := n.mkdir(t, "downloads")
@@ -104,7 +104,7 @@ func (n newcomer) unpackTheArchives(t *testing.T) {
 	assert.ElementsMatch(t, []string{source + ".tar.gz: OK", binary + ".tar.gz: OK"}, strings.Split(strings.TrimSpace(checked), "\n"))
 
 	assert.ElementsMatch(t, []string{"LICENSE", "README.md", "pyhost"}, strings.Fields(n.sh(t, dir, "ls "+binary)))
-	n.assertWorks(t, filepath.Join(dir, binary), version)
+	n.assertWorks(t, filepath.Join(dir, binary), n.version)
 
 	// The source has no repository, and so no version.
 	n.sh(t, filepath.Join(dir, source), "make dist VERSION=again; tar -xzf dist/pyhost-again-*.tar.gz --strip-components 1")

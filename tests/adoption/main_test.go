@@ -22,16 +22,13 @@ import (
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
-const (
-	module  = "github.com/pyhost/pyhost"
-	version = "v0.0.1-adoption"
-)
+const module = "github.com/pyhost/pyhost"
 
 // newcomer has a home, a module cache and a clone of the working tree, and no settings.
 // Only Python and the build cache are shared with the user.
 type newcomer struct {
-	home, clone string
-	env         []string
+	home, clone, version string
+	env                  []string
 }
 
 func arrive(t *testing.T) newcomer {
@@ -59,7 +56,10 @@ func arrive(t *testing.T) newcomer {
 		git init --quiet pyhost && cd pyhost
 		git -C "$1" --git-dir="$PWD/.git" --work-tree=. add --all
 		git -c user.name=test -c user.email=test@example.invalid commit --quiet --message "The working tree"
-		git reset --quiet --hard && git tag `+version, checkout)
+		git reset --quiet --hard`, checkout)
+	// The build cache takes a version's files never to change, so each tree has its own.
+	n.version = "v0.0.1-tree" + n.sh(t, n.clone, "git rev-parse HEAD^{tree}")[:12]
+	n.sh(t, n.clone, "git tag "+n.version)
 	return n
 }
 
