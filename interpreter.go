@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"log/slog"
 
+	"github.com/pyhost/pyhost/internal/telemetry"
 	"github.com/pyhost/pyhost/interpactor"
 	"github.com/pyhost/pyhost/messages"
 	"github.com/pyhost/pyhost/threadactor"
@@ -28,11 +29,17 @@ const (
 	Process
 )
 
+// String returns "subinterpreter", "main" or "process".
+func (p Placement) String() string { return nameOf(p, []string{"subinterpreter", "main", "process"}) }
+
 const maxThreads = 1024
 
 // InterpreterConfig configures an [Interpreter]. It is a plain value, and its
 // zero value works.
 type InterpreterConfig struct {
+	// Name labels its metrics and spans. The default is the lowest number that no
+	// other has, in its pool or outside any. The main interpreter is always "main".
+	Name string
 	// Setup is executed in __main__ before the interpreter is returned.
 	Setup string
 	// Modules can be imported, by Setup too.
@@ -53,7 +60,8 @@ type InterpreterConfig struct {
 	// Threads is how many OS threads serve calls: 1 by default, 1,024 at most.
 	// With one, all calls share its thread-bound state, such as sqlite3
 	// connections. With more, calls that block overlap.
-	Threads   int
+	Threads int
+	// Placement is where it lives: by default, in a [Subinterpreter].
 	Placement Placement
 	// Process is for that placement.
 	Process ProcessConfig
@@ -65,7 +73,8 @@ type InterpreterConfig struct {
 	Pending PendingConfig
 }
 
-// Interpreter is one Python interpreter. Any goroutine may use it.
+// Interpreter is one Python interpreter, and a [Target] whose calls start in the
+// order in which they were queued. Any goroutine may use it.
 type Interpreter struct {
 	rt      *Runtime
 	client  *interpactor.Client
@@ -77,7 +86,7 @@ type Interpreter struct {
 
 // NewInterpreter returns an interpreter that has run cfg.Setup.
 func (rt *Runtime) NewInterpreter(ctx context.Context, cfg InterpreterConfig) (*Interpreter, error) {
-	in, err := rt.startInterpreter(ctx, cfg)
+	in, err := rt.startInterpreter(ctx, cfg, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -85,7 +94,7 @@ func (rt *Runtime) NewInterpreter(ctx context.Context, cfg InterpreterConfig) (*
 }
 
 // startInterpreter returns the interpreter with its error if that may still be closing.
-func (rt *Runtime) startInterpreter(ctx context.Context, cfg InterpreterConfig) (*Interpreter, error) {
+func (rt *Runtime) startInterpreter(ctx context.Context, cfg InterpreterConfig, pool *telemetry.Meter) (*Interpreter, error) {
 	if cfg.Threads < 0 || cfg.Threads > maxThreads {
 		return nil, fmt.Errorf("pyhost: InterpreterConfig.Threads is %d; want 0 to %d", cfg.Threads, maxThreads)
 	}
@@ -115,6 +124,9 @@ func (rt *Runtime) startInterpreter(ctx context.Context, cfg InterpreterConfig) 
 	}
 	// Only now, so that Setup runs on the first thread.
 	client.Send(messages.Resize{Threads: max(cfg.Threads, 1)})
+	if cfg.Placement != Main {
+		client.Report(rt.meters.Interpreter(pool, cfg.Name))
+	}
 	rt.client.Publish(client, in)
 	return in, nil
 }
@@ -179,8 +191,8 @@ func (in *Interpreter) promptly(ctx context.Context, fn func(th *Thread) error) 
 func (in *Interpreter) Held() bool { return in.client.Home().Held() }
 
 // Close refuses new work and waits for accepted calls, pending calls and
-// unreleased Threads. It then joins Python's threads, runs atexit callbacks and destroys the
-// interpreter. For the [Main] placement those last steps are left to
+// unreleased Threads. It then joins Python's threads, runs atexit callbacks and
+// destroys the interpreter. For the [Main] placement those last steps are left to
 // [Runtime.Close].
 //
 // If ctx ends first, Close cancels what is left and returns ctx's error, and

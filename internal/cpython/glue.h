@@ -30,10 +30,20 @@ PYHOST_FUNCTIONS(X)
 // Returns NULL, or the reason in memory to free.
 char *pyhost_load(const char *path);
 
+// accounts.c
+enum { PYHOST_NO_ACCOUNT = -1 };
+typedef struct pyhost_account pyhost_account;
+int pyhost_start_accounts(void);
+void pyhost_stop_accounts(void);
+// heap is the account that pays for the arenas, or NULL for the new one.
+pyhost_account *pyhost_open_account(pyhost_account *heap);
+void pyhost_name_account(pyhost_account *a, int64_t id);
+int64_t pyhost_balance(pyhost_account *a);
+
 // start.c
 int pyhost_undecide(PyInitConfig *config);
 
-// imports_linux.c
+// imports_linux.c, imports_darwin.c
 // Points the imports of a function, in the library that has the given address, at
 // another. Returns the function, or NULL if the library does not import it.
 void *pyhost_redirect(void *address, const char *function, void *to);
