@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"testing"
 	"time"
@@ -23,18 +22,6 @@ func findPandas(t *testing.T) string {
 	dir := filepath.Join(cache, "pyhost", "packages", perBuild("pandas", "pandast"))
 	require.DirExists(t, dir+"/numpy", "`make packages` installs it")
 	return fmt.Sprintf("import sys; sys.path.append(%q)\n", dir)
-}
-
-// inOwnProcess reports whether the test is in one. Otherwise it runs it in one.
-func inOwnProcess(t *testing.T) bool {
-	if os.Getenv("PYHOST_TEST_CHILD") != "" {
-		return true
-	}
-	cmd := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^"+t.Name()+"$", "-test.timeout=2m")
-	cmd.Env = append(os.Environ(), "PYHOST_TEST_CHILD=1", "GORACE=atexit_sleep_ms=0")
-	out, err := cmd.CombinedOutput()
-	require.NoError(t, err, "%s", out)
-	return false
 }
 
 func TestArraysInAChildProcess(t *testing.T) { testArrays(t, pyhost.Process) }

@@ -85,13 +85,6 @@ func TestResultOfTheWrongType(t *testing.T) {
 	}
 }
 
-func exception(t *testing.T, err error) *pyhost.Error {
-	t.Helper()
-	raised, ok := errors.AsType[*pyhost.Error](err)
-	require.True(t, ok, "not a Python exception: %v", err)
-	return raised
-}
-
 func TestExceptionKeepsItsChainAndSource(t *testing.T) {
 	ctx, in := host(t, `
 class Refused(Exception): pass

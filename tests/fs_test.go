@@ -85,9 +85,7 @@ def on_disk(resource, *names):
 			"pkgutil.get_data('app', 'nothing')":   "FileNotFoundError",
 			"pkgutil.get_data('app', '../../out')": "outside the interpreter's FS",
 		} {
-			var raised *pyhost.Error
-			require.ErrorAs(t, in.Exec(ctx, source), &raised, source)
-			assert.Contains(t, raised.Traceback, want)
+			assert.Contains(t, exception(t, in.Exec(ctx, source)).Traceback, want, source)
 		}
 		require.NoError(t, in.Exec(ctx, "faulty.warn()"))
 		assert.Equal(t, "/dev/null/fs/faulty.py:6: UserWarning: old\n  warnings.warn('old')  # there\n", stderr.String())

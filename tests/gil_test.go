@@ -16,17 +16,6 @@ import (
 	"github.com/pyhost/pyhost"
 )
 
-// holding runs fn between Ensure and Release.
-func holding(ctx context.Context, in *pyhost.Interpreter, fn func(th *pyhost.Thread) error) error {
-	th, err := in.Ensure(ctx)
-	if err != nil {
-		return err
-	}
-	return errors.Join(fn(th), th.Release())
-}
-
-func nothing(*pyhost.Thread) error { return nil }
-
 func TestOneHolderAtATime(t *testing.T) {
 	onBothEnginesWith(t, withGIL(), func(t *testing.T, ctx context.Context, rt *pyhost.Runtime) {
 		// All three have the main interpreter's GIL.

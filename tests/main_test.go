@@ -132,6 +132,17 @@ func asThread(ctx context.Context, in *pyhost.Interpreter, fn func(th *pyhost.Th
 	return fn(th)
 }
 
+// holding runs fn between Ensure and Release.
+func holding(ctx context.Context, in *pyhost.Interpreter, fn func(th *pyhost.Thread) error) error {
+	th, err := in.Ensure(ctx)
+	if err != nil {
+		return err
+	}
+	return errors.Join(fn(th), th.Release())
+}
+
+func nothing(*pyhost.Thread) error { return nil }
+
 func ensure(t *testing.T, in *pyhost.Interpreter) *pyhost.Thread {
 	t.Helper()
 	th, err := in.Ensure(patiently(t))
@@ -149,6 +160,30 @@ func eval[T any](t *testing.T, target pyhost.Target, expression string) T {
 	v, err := pyhost.Eval[T](patiently(t), target, expression)
 	require.NoError(t, err)
 	return v
+}
+
+func errorAs[E error](t *testing.T, err error) E {
+	t.Helper()
+	found, ok := errors.AsType[E](err)
+	require.True(t, ok, "want a %T, got: %v", found, err)
+	return found
+}
+
+func exception(t *testing.T, err error) *pyhost.Error {
+	t.Helper()
+	return errorAs[*pyhost.Error](t, err)
+}
+
+// inOwnProcess reports whether the test is in one. Otherwise it runs it in one.
+func inOwnProcess(t *testing.T) bool {
+	if os.Getenv("PYHOST_TEST_CHILD") != "" {
+		return true
+	}
+	cmd := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^"+t.Name()+"$", "-test.timeout=2m")
+	cmd.Env = append(os.Environ(), "PYHOST_TEST_CHILD=1", "GORACE=atexit_sleep_ms=0")
+	out, err := cmd.CombinedOutput()
+	require.NoError(t, err, "%s", out)
+	return false
 }
 
 // awaitSnapshot is for states that announce themselves in no other way.

@@ -59,7 +59,7 @@ func TestHostMayIgnoreSIGCHLD(t *testing.T) {
 		signal.Notify(c, syscall.SIGCHLD)
 		signal.Stop(c)
 	}()
-	assert.Equal(t, -1, crash(t, in.Exec(ctx, "os._exit(3)")).ExitCode)
+	assert.Equal(t, -1, errorAs[*pyhost.CrashError](t, in.Exec(ctx, "os._exit(3)")).ExitCode)
 	exited()
 	assert.Error(t, in.Close(ctx))
 }

@@ -43,13 +43,6 @@ func watchProcess(t *testing.T, pid int) (exited func()) {
 	}
 }
 
-func crash(t *testing.T, err error) *pyhost.CrashError {
-	t.Helper()
-	crashed, ok := errors.AsType[*pyhost.CrashError](err)
-	require.True(t, ok, "%v", err)
-	return crashed
-}
-
 func TestChildIsAMainInterpreterOfItsOwn(t *testing.T) {
 	ctx, rt := start(t, pyhost.Config{Flags: []string{"-O"}})
 	dir, _ := os.Getwd()
@@ -117,14 +110,14 @@ func TestChildsEndIsAnError(t *testing.T) {
 		orphanExited := watchProcess(t, eval[int](t, in, "sleeper.pid"))
 		_, err := pyhost.Call[any](ctx, in, "doomed", how)
 		assert.ErrorIs(t, err, pyhost.ErrMayHaveRun, how)
-		check(crash(t, err))
+		check(errorAs[*pyhost.CrashError](t, err))
 		exited()
 		orphanExited()
 
 		err = in.Exec(ctx, "pass")
 		assert.ErrorIs(t, err, pyhost.ErrNotRun)
-		check(crash(t, err))
-		check(crash(t, in.Close(ctx)))
+		check(errorAs[*pyhost.CrashError](t, err))
+		check(errorAs[*pyhost.CrashError](t, in.Close(ctx)))
 	}
 }
 
@@ -151,7 +144,7 @@ func TestDeadlineInterruptsAndThenKills(t *testing.T) {
 		exited()
 		err := in.Close(ctx)
 		assert.ErrorIs(t, err, pyhost.ErrStuck)
-		assert.Contains(t, crash(t, err).Stack, "line 3, in stuck")
+		assert.Contains(t, errorAs[*pyhost.CrashError](t, err).Stack, "line 3, in stuck")
 	}
 }
 

@@ -1,7 +1,6 @@
 package tests
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -15,15 +14,12 @@ import (
 
 func assertRefusedBy(t *testing.T, module string, err error) {
 	t.Helper()
-	refusal, ok := errors.AsType[*pyhost.PlacementError](err)
-	require.True(t, ok, "%v", err)
+	refusal := errorAs[*pyhost.PlacementError](t, err)
 	assert.Equal(t, module, refusal.Module)
 	assert.Equal(t, pyhost.Process, refusal.Placement)
 	assert.ErrorContains(t, err, "pyhost.Process")
 	assert.NotContains(t, err.Error(), "\n")
-	raised, ok := errors.AsType[*pyhost.Error](err)
-	require.True(t, ok)
-	assert.Contains(t, raised.Traceback, "ImportError")
+	assert.Contains(t, exception(t, err).Traceback, "ImportError")
 }
 
 func TestNumpyRefusesSubinterpretersAndStillLoadsInMain(t *testing.T) {

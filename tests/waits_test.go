@@ -123,7 +123,6 @@ func TestQuarantineLastsWhileTheGILIsStuck(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		ctx, rt := start(t, pyhost.Config{Engine: pyhost.Bare})
 		in, free := open(t, rt, pyhost.InterpreterConfig{}), make(chan struct{})
-		nothing := func(*pyhost.Thread) error { return nil }
 		require.ErrorIs(t, pyhost.Do(briefly(t), in, func(*pyhost.Thread) error { <-free; return nil }), pyhost.ErrMayHaveRun)
 		for _, wait := range []time.Duration{6 * time.Second, 0} {
 			began := time.Now()
