@@ -14,6 +14,10 @@ import (
 	"github.com/pyhost/pyhost/cluster/internal/roster"
 )
 
+// MaxSize is how many bytes a call may take when encoded, and its result too: 256 MiB.
+// More is a [pyhost.ErrConversion].
+const MaxSize = link.MaxFrame
+
 const defaultTimeout = 3 * time.Second
 
 var plainName = regexp.MustCompile(`^\w[\w.-]*$`)
@@ -59,3 +63,9 @@ func timeoutOrDefault(timeout time.Duration) (time.Duration, error) {
 	}
 	return timeout, nil
 }
+
+// Prepare starts Proto.Actor's remoting, which the first [Serve] or [Connect] does
+// otherwise. That puts gRPC's global logger back to its default, without a lock. So a
+// program that uses gRPC itself calls Prepare first, and grpclog.SetLoggerV2 after it.
+// Any goroutine may call it, and later calls do nothing.
+func Prepare() error { return link.Prepare() }

@@ -35,6 +35,7 @@ type withRuntime struct{ *testing.M }
 func (m withRuntime) Run() int {
 	certs = must(os.MkdirTemp("", "certs"))
 	defer func() { check(os.RemoveAll(certs)) }()
+	check(cluster.Prepare())
 	check(cluster.WriteCertificates(certs))
 	nodeCerts, userCerts = must(cluster.LoadCredentials(filepath.Join(certs, "node"))), must(cluster.LoadCredentials(filepath.Join(certs, "client")))
 	rt = must(pyhost.Start(context.Background(), pyhost.Config{}))

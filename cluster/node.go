@@ -30,7 +30,7 @@ type NodeConfig struct {
 	// serve the same code.
 	Pools map[string]Service
 	// Listen is host:port. The default host is 127.0.0.1, and the default port any
-	// that is free. For every interface, say "0.0.0.0".
+	// that is free. For every interface, the host is 0.0.0.0.
 	Listen string
 	// Etcd, if set, is where the node registers.
 	Etcd Etcd

@@ -12,7 +12,7 @@ import (
 	"github.com/pyhost/pyhost"
 )
 
-// Work is what the interpreters' threads do under the load.
+// Work is what the interpreters' threads do under the load. It is a plain value.
 type Work string
 
 // The kinds of work.
@@ -23,8 +23,8 @@ const (
 	Script   Work = "script"   // Config.Script, again and again
 )
 
-// Config describes a run. Its zero value is one producer that adds calls as fast
-// as it can for a second, to one busy interpreter.
+// Config describes a run. It is a plain value. Its zero value is one producer that
+// adds calls as fast as it can for a second, to one busy interpreter.
 type Config struct {
 	// Interpreters share the producers between them. Threads is for each.
 	Interpreters, Threads, Producers int
@@ -63,7 +63,7 @@ type Config struct {
 	wrap func(pyhost.PendingCall) []pyhost.PendingCall
 }
 
-// ErrConfig matches the errors that say what is wrong with a Config.
+// ErrConfig matches the errors that say what is wrong with a Config. Any goroutine may use it.
 var ErrConfig = errors.New("loadtest: bad configuration")
 
 func (c Config) resolve(engine pyhost.Engine) (Config, error) {

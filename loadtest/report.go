@@ -8,7 +8,8 @@ import (
 	"github.com/HdrHistogram/hdrhistogram-go"
 )
 
-// Report is what a run measured. Durations are nanoseconds in JSON.
+// Report is what a run measured. Durations are nanoseconds in JSON. Any
+// goroutine may read it.
 type Report struct {
 	// Queue is "pyhost" or "cpython".
 	Queue string `json:"queue"`
@@ -44,7 +45,7 @@ type Report struct {
 	Histogram *hdrhistogram.Histogram `json:"-"`
 }
 
-// Latency is the usual percentiles, to three digits.
+// Latency is the usual percentiles, to three digits. It is a plain value.
 type Latency struct {
 	P50   time.Duration `json:"p50"`
 	P90   time.Duration `json:"p90"`
@@ -59,14 +60,14 @@ func latencyOf(h *hdrhistogram.Histogram) Latency {
 	return Latency{at(50), at(90), at(99), at(99.9), at(99.99), time.Duration(h.Max())}
 }
 
-// Sample is the totals at one moment of a run.
+// Sample is the totals at one moment of a run. It is a plain value.
 type Sample struct {
 	Elapsed  time.Duration `json:"elapsed_ns"`
 	Accepted int64         `json:"accepted"`
 	Executed int64         `json:"executed"`
 }
 
-// Limits are what a run must keep to. A zero field sets no limit.
+// Limits are what a run must keep to. A zero field sets no limit. They are a plain value.
 type Limits struct {
 	P99, P999   time.Duration
 	Throughput  float64 // the least

@@ -40,6 +40,7 @@ func (r *run) now() time.Duration { return time.Since(r.start) }
 // Run makes interpreters in rt, puts them under load and closes them. If ctx
 // ends during the load, it reports what was measured until then. The error is
 // for a run that could not be made; [Report.Check] judges the queue.
+// Any goroutine may call it.
 func Run(ctx context.Context, rt *pyhost.Runtime, cfg Config) (*Report, error) {
 	cfg, err := cfg.resolve(rt.Engine())
 	if err != nil {

@@ -11,7 +11,7 @@ import (
 // sustained is the share of its rate that a run must reach.
 const sustained = 0.97
 
-// Curve is the result of a sweep.
+// Curve is the result of a sweep. Any goroutine may read it.
 type Curve struct {
 	// Steps are the runs at fixed rates, in rising order.
 	Steps []*Report `json:"steps"`
@@ -21,7 +21,7 @@ type Curve struct {
 
 // Sweep runs cfg at rising fixed rates, each for cfg.Duration, until one is not
 // sustained. The rates are shares of scale, for which a closed loop's throughput
-// is a good value. If ctx ends, it returns the steps so far.
+// is a good value. If ctx ends, it returns the steps so far. Any goroutine may call it.
 func Sweep(ctx context.Context, rt *pyhost.Runtime, cfg Config, scale float64) (*Curve, error) {
 	if cfg.Calls != 0 || cfg.Rate != 0 {
 		return nil, fmt.Errorf("%w: a sweep chooses its own rates, and runs for a duration", ErrConfig)
