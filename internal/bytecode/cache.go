@@ -7,8 +7,8 @@ import (
 	"sync"
 )
 
-// MaxBytes is the most bytecode that a Cache holds.
-const MaxBytes = 64 << 20
+// maxBytes is the most bytecode that a Cache holds.
+const maxBytes = 64 << 20
 
 // Key identifies a module's source.
 type Key [sha256.Size]byte
@@ -41,11 +41,11 @@ func (c *Cache) Get(key Key) []byte {
 func (c *Cache) Put(key Key, code []byte) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if len(code) > MaxBytes || c.codes[key] != nil {
+	if len(code) > maxBytes || c.codes[key] != nil {
 		return
 	}
 	for other, evicted := range c.codes {
-		if c.size+len(code) <= MaxBytes {
+		if c.size+len(code) <= maxBytes {
 			break
 		}
 		c.size -= len(evicted)

@@ -15,8 +15,8 @@ import (
 const (
 	// MaxLine is the most of an unfinished line that is held back.
 	MaxLine = 1 << 20
-	// MaxAuthors is the most unfinished lines. It is for authors that have gone.
-	MaxAuthors = 4096
+	// maxAuthors is the most unfinished lines. It is for authors that have gone.
+	maxAuthors = 4096
 )
 
 // Writer holds each author's unfinished line. An author makes one call at a time.
@@ -83,7 +83,7 @@ func (w *Writer) add(author int64, data []byte) (ready []byte) {
 		held.order = w.begun
 	}
 	w.unfinished[author] = line{data, held.order}
-	if len(w.unfinished) > MaxAuthors {
+	if len(w.unfinished) > maxAuthors {
 		ready = append(ready, w.take(w.oldest(author))...)
 	}
 	return ready

@@ -59,9 +59,9 @@ func (r *reader) str(address uint64) string {
 	}
 	data := address + r.at["unicode_object.asciiobject_size"]
 	if !compact {
-		data = r.word(data + CompactUnicodeExtra)
+		data = r.word(data + compactUnicodeExtra)
 	} else if !ascii {
-		data += CompactUnicodeExtra
+		data += compactUnicodeExtra
 	}
 	var text strings.Builder
 	for units := r.read(data, make([]byte, length*width)); len(units) > 0; units = units[width:] {

@@ -39,11 +39,11 @@ var layout = []string{
 
 // What _Py_DebugOffsets leaves out. A test compares it with the real headers.
 const (
-	ExcInfoOffset         = 120 // in PyThreadState
-	GILStateCounterOffset = 136
-	PreviousItemOffset    = 8 // in _PyErr_StackItem, after exc_value
-	CompactUnicodeExtra   = 16
-	OwnedByInterpreter    = 3 // this owner and those above it mark frames that run no code
+	excInfoOffset         = 120 // in PyThreadState
+	gilstateCounterOffset = 136
+	previousItemOffset    = 8 // in _PyErr_StackItem, after exc_value
+	compactUnicodeExtra   = 16
+	ownedByInterpreter    = 3 // this owner and those above it mark frames that run no code
 )
 
 const cookie = "xdebugpy"
@@ -56,9 +56,9 @@ type Offsets struct {
 	Entries map[string]uint64
 }
 
-// Names yields the entries' names in the order in which they are stored, after
+// entryNames yields the entries' names in the order in which they are stored, after
 // three words of heading.
-func Names(yield func(string) bool) {
+func entryNames(yield func(string) bool) {
 	for _, line := range layout {
 		words := strings.Fields(line)
 		for _, entry := range words[1:] {
@@ -83,7 +83,7 @@ func ReadOffsets(mem Memory, runtime, version uint64) (Offsets, error) {
 	if o.Version != version {
 		return Offsets{}, fmt.Errorf("_Py_DebugOffsets is for version %#x, not %#x", o.Version, version)
 	}
-	for name := range Names {
+	for name := range entryNames {
 		o.Entries[name] = next()
 		structure, _, _ := strings.Cut(name, ".")
 		if size, known := o.Entries[structure+".size"]; known && (size == 0 || o.Entries[name] > size) {

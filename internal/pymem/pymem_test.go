@@ -25,15 +25,15 @@ func TestLayoutMatchesTheRealHeaders(t *testing.T) {
 		source += fmt.Sprintf("_Static_assert(%s == %d, %[1]q);\n", theirs, ours)
 	}
 	at := 3 * wordSize
-	for name := range Names {
+	for name := range entryNames {
 		same("offsetof(_Py_DebugOffsets, "+name+")", at)
 		at += wordSize
 	}
-	same("offsetof(PyThreadState, exc_info)", ExcInfoOffset)
-	same("offsetof(PyThreadState, gilstate_counter)", GILStateCounterOffset)
-	same("offsetof(_PyErr_StackItem, previous_item)", PreviousItemOffset)
-	same("sizeof(PyCompactUnicodeObject) - sizeof(PyASCIIObject)", CompactUnicodeExtra)
-	same("FRAME_OWNED_BY_INTERPRETER", OwnedByInterpreter)
+	same("offsetof(PyThreadState, exc_info)", excInfoOffset)
+	same("offsetof(PyThreadState, gilstate_counter)", gilstateCounterOffset)
+	same("offsetof(_PyErr_StackItem, previous_item)", previousItemOffset)
+	same("sizeof(PyCompactUnicodeObject) - sizeof(PyASCIIObject)", compactUnicodeExtra)
+	same("FRAME_OWNED_BY_INTERPRETER", ownedByInterpreter)
 
 	python, err := pyfind.Find(t.Context(), "")
 	require.NoError(t, err)
@@ -53,7 +53,7 @@ func (a arena) Read(address uint64, buf []byte) bool {
 // table is a _Py_DebugOffsets with every structure 256 bytes long.
 func table(version uint64, offset func() uint64) arena {
 	data := binary.NativeEndian.AppendUint64(binary.NativeEndian.AppendUint64([]byte(cookie), version), 0)
-	for name := range Names {
+	for name := range entryNames {
 		if strings.HasSuffix(name, ".size") {
 			data = binary.NativeEndian.AppendUint64(data, 256)
 		} else {
@@ -99,7 +99,7 @@ func TestGarbageEndsTheWalk(t *testing.T) {
 		states, _ := rt.Walk(mem, func(uint64) engine.Breaker { return nil })
 		walked += len(states)
 		for at := range uint64(32) {
-			assert.LessOrEqual(t, len(rt.Frames(mem, 8*at)), MaxFrames)
+			assert.LessOrEqual(t, len(rt.Frames(mem, 8*at)), maxFrames)
 		}
 	}
 	assert.Positive(t, walked, "some of it was taken for an interpreter")

@@ -122,7 +122,7 @@ func (s *Sampler) readStack(in *roster, t *tracked) bool {
 		}
 		t.attached = s.attached(t.address)
 		frames = s.frames(t.address)
-	}) || len(frames) == MaxFrames
+	}) || len(frames) == maxFrames
 	if partial == t.held.Partial && slices.Equal(frames, t.held.Frames) {
 		return false
 	}

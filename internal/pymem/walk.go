@@ -12,8 +12,8 @@ const (
 	attempts = 32
 	// activeStatus is the bit of a thread state's status that says it is attached.
 	activeStatus = 1 << 4
-	// MaxFrames is how many of a stack's innermost frames are read.
-	MaxFrames = 10_000
+	// maxFrames is how many of a stack's innermost frames are read.
+	maxFrames = 10_000
 )
 
 var errChurn = errors.New("pyhost: the list of interpreters changed every time it was read")
@@ -60,7 +60,7 @@ func (rt Runtime) Walk(mem Memory, owner Owner) ([]engine.InterpreterState, erro
 		state := engine.InterpreterState{ID: in.id}
 		for _, t := range threads {
 			t.Breaker = owner(t.address)
-			t.Partial = !r.retry(func() { t.Frames = r.frames(t.address) }) || len(t.Frames) == MaxFrames
+			t.Partial = !r.retry(func() { t.Frames = r.frames(t.address) }) || len(t.Frames) == maxFrames
 			if !r.retry(func() { t.Handling = r.handling(t.address) }) {
 				t.Handling = nil
 			}
@@ -134,7 +134,7 @@ func (r *reader) threads(in interpreter) (list []thread) {
 		list = append(list, thread{address: at, ThreadState: engine.ThreadState{
 			ID:       r.word(at + r.at["thread_state.thread_id"]),
 			OSThread: r.word(at + r.at["thread_state.native_thread_id"]),
-			Counter:  r.int32(at + GILStateCounterOffset),
+			Counter:  r.int32(at + gilstateCounterOffset),
 			HoldsGIL: at == holder || (r.FreeThreaded && r.attached(at)),
 		}})
 	}
@@ -149,7 +149,7 @@ func (r *reader) frames(threadState uint64) (frames []engine.Frame) {
 	const tagBits, instructionSize = 3, 2
 	entered := true
 	for at := range r.chain(r.word(threadState+r.at["thread_state.current_frame"]), r.at["interpreter_frame.previous"]) {
-		if entered = r.byte(at+r.at["interpreter_frame.owner"]) >= OwnedByInterpreter; entered {
+		if entered = r.byte(at+r.at["interpreter_frame.owner"]) >= ownedByInterpreter; entered {
 			continue
 		}
 		address := r.word(at+r.at["interpreter_frame.executable"]) &^ tagBits
@@ -161,7 +161,7 @@ func (r *reader) frames(threadState uint64) (frames []engine.Frame) {
 		if c.file != "__init__" { // the interpreter's own shim round a constructor
 			frames = append(frames, engine.Frame{File: c.file, Function: c.name, Line: c.line(int(offset / instructionSize))})
 		}
-		if entered = len(frames) == MaxFrames; entered {
+		if entered = len(frames) == maxFrames; entered {
 			break
 		}
 	}
@@ -183,7 +183,7 @@ func (r *reader) bytecode(frame, code uint64) uint64 {
 }
 
 func (r *reader) handling(threadState uint64) (types []string) {
-	for item := range r.chain(r.word(threadState+ExcInfoOffset), PreviousItemOffset) {
+	for item := range r.chain(r.word(threadState+excInfoOffset), previousItemOffset) {
 		if exception := r.word(item); exception != 0 {
 			if name := r.typeName(exception); name != "NoneType" {
 				types = append(types, name)
