@@ -7,6 +7,8 @@ import (
 	"io"
 	"os"
 	"strconv"
+	"strings"
+	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -150,6 +152,23 @@ func TestAStoppedChildHoldsUpNobody(t *testing.T) {
 	})
 	assert.Positive(t, got["burn"].cpu)
 	assert.Positive(t, got["digest"].cpu)
+}
+
+func TestStopReturnsThoughAStoppedChildsLinkIsFull(t *testing.T) {
+	rt := newRuntime(t, pyhost.Config{})
+	child := newInterpreter(t, rt, pyhost.Process)
+	pid, err := pyhost.Call[int](t.Context(), child, "os:getpid")
+	require.NoError(t, err)
+	require.NoError(t, syscall.Kill(pid, syscall.SIGSTOP))
+	var adding sync.WaitGroup
+	defer adding.Wait()
+	defer func() { assert.NoError(t, syscall.Kill(pid, syscall.SIGCONT)) }()
+	adding.Go(func() { // the name is more than the link holds
+		assert.NoError(t, child.AddAuditHook(t.Context(), func(pyhost.AuditEvent) error { return nil }, strings.Repeat("x", 8<<20)))
+	})
+	for range 2 { // the first may be ahead of the hook
+		assert.Empty(t, record(t, rt, func() {}))
+	}
 }
 
 func TestBareEngineIsProfiled(t *testing.T) {

@@ -70,22 +70,35 @@ func (s *sampler) collect(c *Child) {
 
 // next returns the child's next batch, or nil if it has died or does not answer in the end.
 func (s *sampler) next(c *Child) *wire.Frame {
+	answer := make(chan *wire.Frame, 1)
+	go func() { answer <- s.ask(c) }() // a stopped child's link may be full
+	select {
+	case reply := <-answer:
+		return reply
+	case <-s.open.Done():
+	}
+	select {
+	case reply := <-answer:
+		return reply
+	case <-time.After(answerWithin):
+		return nil
+	}
+}
+
+// ask hastens the batch once the sampler has closed. It returns nil if the child dies first.
+func (s *sampler) ask(c *Child) *wire.Frame {
 	f := &wire.Frame{Kind: wire.Sample, Ref: uint64(s.period)}
 	answer := c.link.Post(f)
-	var overdue <-chan time.Time
-	for closed := s.open.Done(); ; {
-		select {
-		case reply := <-answer:
-			return reply
-		case <-c.life.Done():
-			if len(answer) == 0 {
-				return nil
-			}
-		case <-closed:
-			c.link.Send(&wire.Frame{Kind: wire.Cancel, ID: f.ID})
-			closed, overdue = nil, time.After(answerWithin)
-		case <-overdue:
-			return nil
-		}
+	defer context.AfterFunc(s.open, func() { c.link.Send(&wire.Frame{Kind: wire.Cancel, ID: f.ID}) })()
+	select {
+	case reply := <-answer:
+		return reply
+	case <-c.life.Done():
+	}
+	select {
+	case reply := <-answer: // its last, as it closed
+		return reply
+	default:
+		return nil
 	}
 }
