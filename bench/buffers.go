@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"log"
 	"sync/atomic"
 
@@ -55,9 +54,4 @@ func (b *bench) buffers() {
 	}
 	b.compare("Buffers: lending 16 MiB, a call and Reclaim", 0.9, lend(16<<20), contestant{"1 KiB", lend(1 << 10)})
 	b.compare("Buffers: borrowing 16 MiB", 0.9, borrow(16<<20), contestant{"1 KiB", borrow(1 << 10)})
-
-	add := must(pyhost.Bind[func(context.Context, int, int) (int, error)](b.ctx, in, "add"))
-	b.compare("A function from Bind", 0, b.closedLoop(1, func(int) adder {
-		return func(x, y int) int { return must(add(b.ctx, x, y)) }
-	}), contestant{"Call", b.closedLoop(1, func(int) adder { return b.adderOn(in) })})
 }

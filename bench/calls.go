@@ -116,19 +116,21 @@ func withBusyCores(run func() cost) func() cost {
 	}
 }
 
+func (b *bench) attachedLoop(in *pyhost.Interpreter) cost {
+	return b.timed(1, func(_ int, stop *atomic.Bool) int {
+		th := must(in.Ensure(b.ctx))
+		defer func() { check(th.Release()) }()
+		return addUntil(stop, b.adderOn(th))
+	})
+}
+
 func (b *bench) attached() {
 	p := b.newPair(addSource)
 	defer p.close()
 	in, theirs := p.ours[0], p.theirs[0]
 
 	const work = "Call on an attached thread"
-	b.compare(work, 2, func() cost {
-		return b.timed(1, func(_ int, stop *atomic.Bool) int {
-			th := must(in.Ensure(b.ctx))
-			defer func() { check(th.Release()) }()
-			return addUntil(stop, b.adderOn(th))
-		})
-	}, contestant{"bindings", func() cost {
+	b.compare(work, 2, func() cost { return b.attachedLoop(in) }, contestant{"bindings", func() cost {
 		return b.timed(1, func(_ int, stop *atomic.Bool) (n int) {
 			theirs.Attached(func() { n = addUntil(stop, theirs.CallByBindings) })
 			return n

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"log"
 	"sync/atomic"
 
 	"github.com/pyhost/pyhost"
@@ -22,7 +21,6 @@ def bounce(there, back, times):
     for n in range(times):
         there.send(n)
         if back.recv() != n + 1: raise ValueError(n)
-def count(n): yield from range(n)
 async def add_later(a, b): return a + b
 async def await_go(n):
     for i in range(n): await go.later(i, 2)
@@ -83,25 +81,9 @@ func (b *bench) exchange() {
 	defer there.Close()
 	b.compare("Channel ping-pong between two interpreters", 10, call(n, "bounce", there, back), b.stdlib(in, "queues"))
 
-	b.report("An item of a Python generator", b.inBatches(n, func() {
-		for _, err := range pyhost.Stream[int](b.ctx, in, "count", n) {
-			check(err)
-		}
-	}))
-	b.report("An item of a Go iterator", b.inBatches(n, func() {
-		ones := func(yield func(int) bool) {
-			for i := 0; i < n && yield(1); i++ {
-				continue
-			}
-		}
-		if sum := must(pyhost.Call[int](b.ctx, in, "builtins:sum", pyhost.Pass(ones))); sum != n {
-			log.Fatalf("%d ones came to %d", n, sum)
-		}
-	}))
 	addLater := func(int) adder {
 		return func(x, y int) int { return must(pyhost.Call[int](b.ctx, in, "add_later", x, y)) }
 	}
-	b.report("Call of an async def, 1 caller", b.closedLoop(1, addLater))
 	b.report("Call of an async def, 64 callers", b.closedLoop(64, addLater))
 	b.report("Awaiting Go", call(n, "await_go"))
 }

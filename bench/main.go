@@ -11,7 +11,6 @@ import (
 	"regexp"
 	"runtime"
 	"runtime/pprof"
-	"text/tabwriter"
 	"time"
 
 	"github.com/pyhost/pyhost"
@@ -44,7 +43,6 @@ func main() {
 		b.serve(*serve)
 		return
 	}
-	b.table = tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 	fmt.Printf("%s, %d cores; medians of %d runs of %v; CPU time in brackets\n\n", runtime.Version(), runtime.NumCPU(), b.runs, b.length)
 	b.row("Work", "pyhost", "Baseline", "Ratio", "Target", "")
 
@@ -64,12 +62,13 @@ func main() {
 	b.profiling()
 	b.idle()
 	b.arrays()
+	b.sweep()
 	b.cluster()
 
 	check(b.rt.Close(ctx))
-	b.unwantedEvents()
+	b.options()
 
-	check(b.table.Flush())
+	b.print()
 }
 
 func check(err error) {

@@ -7,11 +7,9 @@ import (
 	"log"
 	"regexp"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"syscall"
-	"text/tabwriter"
 	"time"
 
 	"github.com/pyhost/pyhost"
@@ -23,13 +21,18 @@ type bench struct {
 	runs   int
 	length time.Duration
 	only   *regexp.Regexp
-	table  *tabwriter.Writer
+	results
 }
 
 // cost is nanoseconds for each operation. p99 is set where waits are recorded.
 type cost struct{ wall, cpu, p99 float64 }
 
-func (c cost) String() string { return fmt.Sprintf("%s (%s)", duration(c.wall), duration(c.cpu)) }
+func (c cost) String() string {
+	if c.cpu == 0 {
+		return duration(c.wall)
+	}
+	return fmt.Sprintf("%s (%s)", duration(c.wall), duration(c.cpu))
+}
 
 func duration(ns float64) string {
 	switch {
@@ -83,26 +86,6 @@ func (b *bench) compare(work string, target float64, ours func() cost, baselines
 		}
 	}
 	b.ratio(work, mine.String(), baselines[best].name+" "+costs[best].String(), costs[best].wall/mine.wall, target)
-}
-
-// ratio prints a row. A target of 0 means that the row is for information.
-func (b *bench) ratio(work, ours, baseline string, ratio, target float64) {
-	if target == 0 {
-		b.row(work, ours, baseline, fmt.Sprintf("%.2fx", ratio), "", "")
-		return
-	}
-	b.row(work, ours, baseline, fmt.Sprintf("%.2fx", ratio), fmt.Sprintf("%gx", target), verdict(ratio >= target))
-}
-
-func verdict(met bool) string {
-	if met {
-		return "met"
-	}
-	return "MISSED"
-}
-
-func (b *bench) row(cells ...string) {
-	must(fmt.Fprintln(b.table, strings.Join(cells, "\t")))
 }
 
 func cpuTime() time.Duration {

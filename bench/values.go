@@ -12,6 +12,8 @@ import (
 	"github.com/pyhost/pyhost/bench/baseline"
 )
 
+type record = baseline.Record
+
 func records(n int) []baseline.Record {
 	random := rand.New(rand.NewPCG(1, 1))
 	rows := make([]baseline.Record, n)
