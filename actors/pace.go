@@ -18,7 +18,7 @@ const (
 	// yieldEvery is how many calls a lone caller makes before it looks for company.
 	yieldEvery = 128
 	// maxBackoff is the most waits that go by between two attempts at spinning.
-	maxBackoff = 1024
+	maxBackoff = 128
 )
 
 var epoch = time.Now()

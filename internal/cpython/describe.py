@@ -1,6 +1,15 @@
 """Describes exceptions for Go. Loaded with an interpreter's first exception."""
 
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from types import TracebackType
+    from typing import Any
+
 MAX_CHAIN = 64
+MAX_STACKS = 128
+MAX_STACK_KEPT = 64
 
 Frame = tuple[str, int, str]
 # Type, message, traceback, frames, exit code, index of cause, index of context, import.
@@ -18,7 +27,7 @@ def describe(
         # Without a modification time, linecache never checks or drops an entry.
         linecache.cache[file] = (len(source), None, source_lines(source), file)
     try:
-        text = "".join(traceback.format_exception(exception))
+        text = format_exception(exception, passing)
     finally:
         for file in passing:
             linecache.cache.pop(file, None)
@@ -51,6 +60,49 @@ def describe(
         for index, member in enumerate(chain)
     ]
     return described, chain
+
+
+class Stack(list[str]):
+    """Stands for a StackSummary that is formatted already."""
+
+    def format(self, **options: object) -> list[str]:
+        return self
+
+
+# Formatting a stack parses each of its lines, and a service fails in the same few places.
+stacks: dict[object, Stack] = {}
+
+
+def stack_of(first: "TracebackType | None", passing: dict[str, bytes]) -> Stack:
+    import traceback
+
+    places, entry = [], first
+    while entry:
+        code = entry.tb_frame.f_code
+        places.append((code.co_filename, code, entry.tb_lasti, entry.tb_lineno))
+        entry = entry.tb_next
+    if len(places) > MAX_STACK_KEPT or any(file in passing for file, *_ in places):
+        return Stack(traceback.format_tb(first))
+    key = (getattr(sys, "tracebacklimit", None), *places)
+    if (stack := stacks.get(key)) is None:
+        if len(stacks) >= MAX_STACKS:
+            stacks.clear()
+        stack = stacks[key] = Stack(traceback.format_tb(first))
+    return stack
+
+
+def format_exception(exception: BaseException, passing: dict[str, bytes]) -> str:
+    import traceback
+
+    whole = traceback.TracebackException.from_exception(exception, limit=0, compact=True)
+    left: list[tuple[Any, Any]] = [(whole, exception)]
+    for part, original in left:
+        if part is not None:
+            part.stack = stack_of(original.__traceback__, passing)
+            left += [(part.__cause__, original.__cause__), (part.__context__, original.__context__)]
+            if part.exceptions:
+                left += zip(part.exceptions, original.exceptions, strict=False)
+    return "".join(whole.format())
 
 
 def source_lines(source: bytes) -> list[str]:

@@ -41,7 +41,7 @@ func (t *thread) Run(r *engine.Request) (err error) {
 func (t *thread) endRun(op engine.Op, err error) error {
 	t.withdrawCancellation()
 	if s := &t.in.engine.signals; s.watch.Load() != unneeded {
-		s.afterRequest(op == engine.Call)
+		s.afterRequest(op == engine.Exec)
 	}
 	if epilogue := t.epilogue; epilogue != nil {
 		t.epilogue = nil

@@ -258,9 +258,9 @@ func (s *signals) afterImport(module string) {
 	}
 }
 
-// afterRequest looks at once, except after a call that comes soon after another. A timer looks for those.
-func (s *signals) afterRequest(isCall bool) {
-	if !isCall {
+// afterRequest looks at once, except after a request that comes soon after another and is no Exec. A timer looks for those.
+func (s *signals) afterRequest(isExec bool) {
+	if isExec {
 		s.settleAll()
 	} else if s.watch.Load() == due && s.watch.CompareAndSwap(due, resting) {
 		s.settleAll()
