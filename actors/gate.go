@@ -21,7 +21,11 @@ type Gate struct {
 	_       cacheLine
 }
 
-const shut = 1 << 62
+const (
+	shut = 1 << 62
+	// resident is what one counts for that stays inside without calling.
+	resident = 1 << 32
+)
 
 // NewGate returns an open gate that is aborted when life ends.
 func NewGate(life context.Context) *Gate {
@@ -56,8 +60,14 @@ func (g *Gate) EnterCounting(ctx context.Context) (int, error) {
 		g.Leave()
 		return 0, messages.NotRun(messages.ErrClosed)
 	}
-	return int(most), nil
+	return int(most % resident), nil
 }
+
+// Settle makes a caller that is inside a resident, which EnterCounting does not count. It leaves by MoveOut.
+func (g *Gate) Settle() { g.LeaveN(1 - resident) }
+
+// MoveOut is Leave for a resident.
+func (g *Gate) MoveOut() { g.LeaveN(resident) }
 
 // EnterBeside accepts a caller even though the gate is shut, unless the last has left.
 func (g *Gate) EnterBeside() bool {
@@ -97,7 +107,7 @@ func (g *Gate) Hold() {
 }
 
 // Inside counts the callers that have not left.
-func (g *Gate) Inside() int { return int(g.word.Load() % shut) }
+func (g *Gate) Inside() int { return int(g.word.Load() % resident) }
 
 // Leave undoes Enter.
 func (g *Gate) Leave() { g.LeaveN(1) }

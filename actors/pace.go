@@ -15,6 +15,8 @@ const (
 	spinFor = 100 * time.Microsecond
 	// maxYields bounds the wait of a caller that shares its core with others.
 	maxYields = 32
+	// mostCompany is the most callers whose requests a worker waits for, and perCaller how long for each.
+	mostCompany, perCaller = 64, 100 * time.Nanosecond
 	// yieldEvery is how many calls a lone caller makes before it looks for company.
 	yieldEvery = 128
 	// maxBackoff is the most waits that go by between two attempts at spinning.
@@ -139,12 +141,25 @@ func (l *linger) spin(q *Queue, w Worker, hasWork func() bool) bool {
 	if !l.hot && (!l.try() || q.pace.crowded()) {
 		return false
 	}
-	won := l.claimCore(q) && l.makeWay(q, w) && spinUntil(hasWork, func() { w.Idle(false) })
+	won := l.claimCore(q) && l.makeWay(q, w)
+	if won {
+		gather(q)
+		won = spinUntil(hasWork, func() { w.Idle(false) })
+	}
 	l.record(won)
 	if !won {
 		l.stop(q)
 	}
 	return won
+}
+
+// gather lets the callers that have been answered queue several requests. Polling
+// would take the queue's memory away from their core after each.
+func gather(q *Queue) {
+	if n := q.company.Load(); n > 0 {
+		end := now() + time.Duration(n)*perCaller
+		spinUntil(func() bool { return now() >= end }, func() {})
+	}
 }
 
 func (l *linger) claimCore(q *Queue) bool {
@@ -185,21 +200,31 @@ type callers struct {
 func (c *callers) spin(q *Queue, s *Slot, ticket uint64, waiting int) bool {
 	const timeOneIn = 16 // reading the clock costs a tenth of a call
 	timed := waiting < timeOneIn || ticket%timeOneIn == 0
+	if company := int32(min(waiting, mostCompany) &^ 7); q.company.Load() != company {
+		q.company.Store(company)
+	}
 	if q.asleep() && (q.sharing == nil || q.hot.Load() == 0) { // a shared queue has sleepers even while it is served
-		if q.yield(timed) && s.done() { // other callers get to share the wake-up
+		if waiting == 1 && ticket%yieldEvery == 0 && q.yield(timed) && s.done() {
 			return true
 		}
-		q.nudge()
+		if q.nudge(); waiting > 1 {
+			// The worker would run next. This sends it behind the other callers, who then share its wake-up.
+			go func() {}()
+		}
 		return false
 	}
 	if waiting > 1 {
 		// No backoff here: those that yield would starve behind those that park.
-		for i := 0; i < maxYields && q.yield(timed); i++ {
-			if s.done() {
+		for range maxYields {
+			if !q.yield(timed) {
+				return false
+			} else if s.done() {
 				return true
 			}
 		}
-		return false
+		if q.Len() > 1 || q.sharing != nil { // a second worker needs the core
+			return false
+		}
 	}
 	if q.hot.Load() == 0 || !c.try() {
 		return false
@@ -207,7 +232,11 @@ func (c *callers) spin(q *Queue, s *Slot, ticket uint64, waiting int) bool {
 	if ticket%yieldEvery == 0 {
 		q.yield(timed)
 	}
-	won := spinUntil(s.done, func() {})
+	won := spinUntil(s.done, func() {
+		if waiting > 1 {
+			q.yield(timed)
+		}
+	})
 	c.record(won)
 	return won
 }

@@ -25,6 +25,8 @@ type Queue struct {
 	sleeping atomic.Int32
 	hot      atomic.Int32 // workers that linger between requests
 	woke     atomic.Bool  // a worker has woken a parked caller
+	// company is about how many callers there are, up to mostCompany.
+	company atomic.Int32
 	sharing  *sharing     // nil unless it is shared
 	_        cacheLine
 	// searching counts the workers that will look at the queue without a wake-up.

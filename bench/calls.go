@@ -83,14 +83,17 @@ func (b *bench) calls() {
 	b.compare(name(cell{10240, 1}, ""), 0, p.byCall(10240, 1), p.byWorker(10240, 1))
 
 	// Where no core is free, spinning must not lose to the worker.
-	againstWorker := func(note string, under func(func() cost) func() cost) {
+	againstWorker := func(p *pair, note string, under func(func() cost) func() cost) {
 		for _, c := range append([]cell{{1, 1}}, cells...) {
 			worker := p.byWorker(c.callers, c.interpreters)
 			b.compare(name(c, note), 1, under(p.byCall(c.callers, c.interpreters)), contestant{worker.name, under(worker.run)})
 		}
 	}
-	againstWorker(", GOMAXPROCS=1", withOneProc)
-	againstWorker(", cores busy", withBusyCores)
+	againstWorker(p, ", GOMAXPROCS=1", withOneProc)
+	// Go's time slices then fall into a pattern for tenths of a second, so these runs are longer.
+	long, slower := *p, *b
+	long.bench, slower.length = &slower, 3*b.length
+	againstWorker(&long, ", cores busy", withBusyCores)
 }
 
 func withOneProc(run func() cost) func() cost {

@@ -43,6 +43,7 @@ func (c *Client) OpenQueue(ctx context.Context, cfg QueueConfig) (*Queue, error)
 	if err := c.gate.Enter(ctx); err != nil {
 		return nil, err
 	}
+	c.gate.Settle()
 	q := &Queue{home: c.home, lane: cfg.Lane, capacity: cfg.Capacity, turn: make(chan struct{}, 1)}
 	q.Gate, q.Room = actors.NewGate(c.gate.Life), make(chan struct{}, 1)
 	q.Handle, q.OnError = cfg.Handle, cfg.OnError
@@ -50,7 +51,7 @@ func (c *Client) OpenQueue(ctx context.Context, cfg QueueConfig) (*Queue, error)
 		q.Gate.Shut(func() {
 			c.home.Queues[q.lane].CompareAndSwap(&q.Queue, nil)
 			q.Actor.Send(messages.Retire{})
-			c.gate.Leave()
+			c.gate.MoveOut()
 		})
 		q.WakeProducer()
 	})

@@ -18,9 +18,9 @@ const maxKeptBuffer = 1 << 20
 // together because they travel between cores together. One goroutine owns it
 // at a time.
 type Call struct {
+	messages.Call
 	reply actors.Slot
 	small [32]byte
-	messages.Call
 	// Meter is the target's, and nil if it has none.
 	Meter *telemetry.Meter
 	// pin is the member that stays open until Done.

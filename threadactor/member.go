@@ -47,7 +47,9 @@ func (h *Home) Enrol(team *Team, gate *actors.Gate, queue *actors.Queue) (*Membe
 	m.pins.Store(1) // until Retire
 	h.member.Store(m)
 	err := gate.Enter(context.Background())
-	m.inside = err == nil
+	if m.inside = err == nil; m.inside {
+		gate.Settle()
+	}
 	return m, err
 }
 
@@ -72,7 +74,7 @@ func (m *Member) Retire() {
 // Dismiss lets the interpreter close. Call it once, after Retire.
 func (m *Member) Dismiss() {
 	if m.inside {
-		m.gate.Leave()
+		m.gate.MoveOut()
 	}
 }
 
@@ -97,10 +99,11 @@ func (m *Member) Idle() bool { return m.pins.Load() == 0 }
 func (m *Member) enter() {
 	m.Pin()
 	m.gate.Hold()
+	m.gate.Settle()
 }
 
 func (m *Member) leave() {
-	m.gate.Leave()
+	m.gate.MoveOut()
 	m.Unpin()
 }
 
