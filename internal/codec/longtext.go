@@ -138,19 +138,20 @@ func (t *LongText) Write(items unsafe.Pointer) {
 func decodeRunes[T byte | uint16 | uint32](to []T, text []byte) {
 	n, at := 0, 0
 	for n+8 <= len(to) && at+8 <= len(text) {
-		switch x := binary.LittleEndian.Uint64(text[at:]); {
+		w, b := (*[8]T)(unsafe.Pointer(&to[n])), (*[8]byte)(unsafe.Pointer(&text[at]))
+		switch x := binary.LittleEndian.Uint64(b[:]); {
 		case x&0x80 == 0: // it writes eight, and keeps as many as are ASCII
-			*(*[8]T)(to[n:]) = [8]T{T(x & 0x7f), T(x >> 8 & 0x7f), T(x >> 16 & 0x7f), T(x >> 24 & 0x7f), T(x >> 32 & 0x7f), T(x >> 40 & 0x7f), T(x >> 48 & 0x7f), T(x >> 56)}
+			w[0], w[1], w[2], w[3], w[4], w[5], w[6], w[7] = T(b[0]), T(b[1]), T(b[2]), T(b[3]), T(b[4]), T(b[5]), T(b[6]), T(b[7])
 			run := bits.TrailingZeros64(x&highBits) / 8
 			n, at = n+run, at+run
 		case x&0x20 == 0:
-			to[n] = T(x&0x1f<<6 | x>>8&0x3f)
+			w[0] = T(x&0x1f<<6 | x>>8&0x3f)
 			n, at = n+1, at+2
 		case x&0x10 == 0:
-			to[n] = T(x&0x0f<<12 | x>>2&0xfc0 | x>>16&0x3f)
+			w[0] = T(x&0x0f<<12 | x>>2&0xfc0 | x>>16&0x3f)
 			n, at = n+1, at+3
 		default:
-			to[n] = T(x&0x07<<18 | x<<4&0x3f000 | x>>10&0xfc0 | x>>24&0x3f)
+			w[0] = T(x&0x07<<18 | x<<4&0x3f000 | x>>10&0xfc0 | x>>24&0x3f)
 			n, at = n+1, at+4
 		}
 	}

@@ -66,14 +66,14 @@ func Recycle(buf *[]byte) {
 	}
 }
 
-// room returns an empty buffer of at least size, which is not 0.
-func room(size int) []byte {
+// room returns an empty buffer of at least size, which is not 0. A new one has spare more.
+func room(size, spare int) []byte {
 	if size >= largeBuffer/8 {
 		if buf, _ := largeBuffers.Get().(*[]byte); buf != nil && cap(*buf) >= size {
 			return *buf
 		}
 	}
-	return uncleared(size)
+	return uncleared(size + spare)
 }
 
 // Grow makes room for need more bytes. It doubles, because append's 1.25 copies
@@ -82,5 +82,5 @@ func Grow(buf []byte, need int) []byte {
 	if need <= cap(buf)-len(buf) {
 		return buf
 	}
-	return append(room(len(buf)+max(need, len(buf))), buf...)
+	return append(room(len(buf)+need, max(len(buf)-need, 0)), buf...)
 }

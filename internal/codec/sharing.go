@@ -32,7 +32,7 @@ func Fill(spare, data []byte, gaps []Gap) []byte {
 	}
 	out, at := spare[:0], 0
 	if size > cap(out) {
-		out = room(size)
+		out = room(size, 0)
 	}
 	for _, gap := range gaps {
 		if out, at = appendBulk(out, data[at:gap.At]), gap.At; gap.Body == nil {

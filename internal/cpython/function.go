@@ -95,7 +95,7 @@ func pyhostCallGo(capsule C.uintptr_t, call *C.pyhost_go_call) C.int {
 	if t == nil {
 		out = f.sealed(args, cargo)
 	} else {
-		out = f.call(t, call.task, args, cargo, buf[:0])
+		f.call(t, call.task, args, cargo, buf[:0], &out)
 	}
 	returned = true
 	if out.err == nil && out.cargo == nil && unsafe.SliceData(out.data) == &buf[0] {
@@ -137,10 +137,11 @@ func (f *function) sealed(args []byte, cargo *codec.Cargo) (out outcome) {
 	return out
 }
 
-func (f *function) call(t *thread, task C.uintptr_t, args []byte, cargo *codec.Cargo, buf []byte) (out outcome) {
+func (f *function) call(t *thread, task C.uintptr_t, args []byte, cargo *codec.Cargo, buf []byte, out *outcome) {
 	if t.exiting {
 		cargo.Abandon()
-		return outcome{err: engine.ErrExiting}
+		out.err = engine.ErrExiting
+		return
 	}
 	if t.breaker == nil {
 		defer t.adopt()()
@@ -151,14 +152,15 @@ func (f *function) call(t *thread, task C.uintptr_t, args []byte, cargo *codec.C
 	}
 	ctx, returned := t.breaker.BeginCall(idle), false
 	defer func() {
-		if r := recover(); r != nil {
-			out, returned = outcome{err: messages.Panicked(r)}, true
+		if !returned {
+			if r := recover(); r != nil {
+				out.err, returned = messages.Panicked(r), true
+			}
 		}
 		t.breaker.EndCall(returned)
 	}()
 	out.data, out.cargo, out.err = f.Call(ctx, args, cargo, buf)
 	returned = true
-	return out
 }
 
 // finish needs the GIL. t may be nil.
