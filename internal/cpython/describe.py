@@ -4,7 +4,7 @@ import sys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from types import TracebackType
+    from types import CodeType, TracebackType
     from typing import Any
 
 MAX_CHAIN = 64
@@ -70,25 +70,26 @@ class Stack(list[str]):
 
 
 # Formatting a stack parses each of its lines, and a service fails in the same few places.
-stacks: dict[object, Stack] = {}
+# Code goes by identity, and is kept for that: equal code may have other source, or no hash.
+stacks: "dict[object, tuple[Stack, list[CodeType]]]" = {}
 
 
 def stack_of(first: "TracebackType | None", passing: dict[str, bytes]) -> Stack:
     import traceback
 
-    places, entry = [], first
+    codes, places, entry = [], [], first
     while entry:
-        code = entry.tb_frame.f_code
-        places.append((code.co_filename, code, entry.tb_lasti, entry.tb_lineno))
+        codes.append(entry.tb_frame.f_code)
+        places.append((id(codes[-1]), entry.tb_lasti, entry.tb_lineno))
         entry = entry.tb_next
-    if len(places) > MAX_STACK_KEPT or any(file in passing for file, *_ in places):
+    if len(places) > MAX_STACK_KEPT or any(code.co_filename in passing for code in codes):
         return Stack(traceback.format_tb(first))
     key = (getattr(sys, "tracebacklimit", None), *places)
-    if (stack := stacks.get(key)) is None:
+    if (known := stacks.get(key)) is None:
         if len(stacks) >= MAX_STACKS:
             stacks.clear()
-        stack = stacks[key] = Stack(traceback.format_tb(first))
-    return stack
+        known = stacks[key] = Stack(traceback.format_tb(first)), codes
+    return known[0]
 
 
 def format_exception(exception: BaseException, passing: dict[str, bytes]) -> str:
