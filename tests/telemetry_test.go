@@ -228,7 +228,7 @@ func TestMetricsFollowEachInterpretersMemory(t *testing.T) {
 		return
 	}
 	assert.InDelta(t, 2.5*mib, before["memory.usage interpreter=idle"], 1.5*mib)
-	assert.InDelta(t, 2.5*mib, before["memory.usage interpreter=main"], 1.5*mib)
+	assert.InDelta(t, 2.25*mib, before["memory.usage interpreter=main"], 2*mib) // it may have an earlier runtime's arenas
 	for source, want := range map[string]float64{
 		"kept = b'x' * (40 << 20)": 40 * mib,
 		"kept = bytearray()\nwhile len(kept) < 1 << 24: kept += b'x' * 999":                                                   17 * mib,
@@ -242,6 +242,17 @@ func TestMetricsFollowEachInterpretersMemory(t *testing.T) {
 		require.NoError(t, in.Exec(ctx, "del kept"))
 		assert.InDelta(t, before["memory.usage interpreter=grows"], collect()["memory.usage interpreter=grows"], 5*mib, source)
 	}
+}
+
+func TestMetricsForgetTheMemoryOfThreadsThatHaveEnded(t *testing.T) {
+	if python.FreeThreaded {
+		t.Skip("it has no such figure")
+	}
+	ctx, rt, collect := metered(t, pyhost.Config{})
+	in := open(t, rt, pyhost.InterpreterConfig{Setup: "import threading"})
+	before := collect()["memory.usage interpreter=1"]
+	require.NoError(t, in.Exec(ctx, "for _ in range(500): t = threading.Thread(); t.start(); t.join()"))
+	assert.InDelta(t, before, collect()["memory.usage interpreter=1"], 2<<20)
 }
 
 func TestCountingMemoryLeavesOtherAllocatorsAlone(t *testing.T) {

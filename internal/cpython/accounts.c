@@ -10,7 +10,7 @@
 #include "glue.h"
 
 // CPython takes anything smaller from an arena.
-enum { LARGE = 513 };
+enum { LARGE = 513, ARENA = 1 << 20 };
 
 struct pyhost_account {
 	_Atomic int64_t id, bytes;
@@ -62,7 +62,8 @@ static uintptr_t seal(void *block, receipt r) { return ((uintptr_t)block ^ (uint
 
 static size_t with_receipt(size_t size) { return size < LARGE ? size + !size : size + sizeof(receipt); }
 
-static void *charge(void *block, size_t size) {
+// Inlined, _FORTIFY_SOURCE=3 would know what size was asked for, and abort at a receipt beyond that.
+__attribute__((noinline)) static void *charge(void *block, size_t size) {
 	receipt r = {.account = block && size >= LARGE ? current() : NULL};
 	if (r.account) {
 		size = malloc_usable_size(block);
@@ -98,8 +99,9 @@ static void *resize_block(void *unused, void *block, size_t size) {
 
 static void free_block(void *unused, void *block) { refund(block), free(block); }
 
+// Threads' frames come from the same allocator, but go back when no interpreter is current.
 static void count_arena(int64_t change) {
-	pyhost_account *a = current();
+	pyhost_account *a = change == ARENA || change == -ARENA ? current() : NULL;
 	if (a) a->heap->bytes += change;
 }
 
