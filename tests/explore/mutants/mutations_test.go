@@ -11,7 +11,7 @@ var mutations = []mutation{
 	{"GIL/a withdrawal keeps its grant", "interpactor/gil.go", "if g.deck == msg.Waiter {\n\t\t\tg.deck = nil", "if g.deck == msg.Waiter {"},
 	{"GIL/no drop request", "interpactor/gil.go", "if g.overdue || (", "if ("},
 
-	{"gilstate/a claimed guest stays idle", "interpactor/guests.go", "gs.idle[osThread] = idle[:len(idle)-1]", ""},
+	{"gilstate/a claimed guest stays idle", "interpactor/guests.go", "*idle = (*idle)[:len(*idle)-1]", ""},
 	{"gilstate/a guest fits any OS thread", "threadactor/guest.go", "tk.claim.OSThread = h.Engine.OSThread()", ""},
 	{"gilstate/retired without the GIL", "threadactor/exit.go", "w.Prepare()", "if s.Stage != messages.Drained {\nw.Prepare()\n}"},
 
