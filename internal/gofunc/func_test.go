@@ -116,3 +116,35 @@ func TestWhatIsNotPlainTakesTheLongWay(t *testing.T) {
 	_, err := call(t, Of(func() string { return "\xff" }))
 	assert.ErrorContains(t, err, "not valid UTF-8")
 }
+
+type scale struct{ by float64 }
+
+func (s scale) of(x float64) float64 { return s.by * x }
+
+func same[T any](v T) T { return v }
+
+func TestFunctionsAsTheCompilerMakesThem(t *testing.T) {
+	type (
+		count int
+		yes   bool
+		check func(count, yes) yes
+	)
+	long := strings.Repeat("é", 1000)
+	for name, c := range map[string]struct {
+		fn   any
+		args []any
+		want any
+	}{
+		"named types":  {check(func(n count, y yes) yes { return n < 0 && y }), []any{-256, true}, true},
+		"false":        {func(n int) bool { return n < 0 }, []any{0x7f00}, false},
+		"empty result": {func(int) (struct{}, error) { return struct{}{}, nil }, []any{1}, nil},
+		"method value": {scale{2}.of, []any{1.5}, 3.0},
+		"generic":      {same[string], []any{long}, long},
+		"variadic":     {func(n int, more ...int) int { return n + len(more) }, []any{1, 2, 3}, int64(3)},
+		"every word":   {func(_ context.Context, a, b, c string, n int) string { return fmt.Sprint(a, b, c, n) }, []any{"a", "b", "c", 4}, "abc4"},
+	} {
+		got, err := call(t, Of(c.fn), c.args...)
+		require.NoError(t, err, name)
+		assert.Equal(t, c.want, got, name)
+	}
+}
