@@ -27,8 +27,8 @@ type Queue struct {
 	woke     atomic.Bool  // a worker has woken a parked caller
 	// company is about how many callers there are, up to mostCompany.
 	company atomic.Int32
-	sharing  *sharing     // nil unless it is shared
-	_        cacheLine
+	sharing *sharing // nil unless it is shared
+	_       cacheLine
 	// searching counts the workers that will look at the queue without a wake-up.
 	searching  atomic.Int32
 	preparing  atomic.Int32 // those of them that are Sharers, and wait to get ready
