@@ -1,5 +1,5 @@
-// Command bench times pyhost beside hand-written baselines, and prints a table
-// of ratios. Each figure is the median of interleaved runs.
+// Command bench times pyhost beside hand-written baselines, and prints the tables
+// of docs/performance.md. Each figure is the median of interleaved runs.
 package main
 
 import (

@@ -41,31 +41,32 @@ func (b *bench) openWays(cfg pyhost.InterpreterConfig) (ways []way, closeAll fun
 		return p
 	}
 	sub := open(pyhost.Subinterpreter)
-	return []way{
-			{"Subinterpreter", 1, false, direct(sub)},
-			{"Ensure", 1, false, func(use func(pyhost.Target)) {
-				th := must(sub.Ensure(b.ctx))
-				use(th)
-				check(th.Release())
-			}},
-			{"Main", 1, true, direct(open(pyhost.Main))},
-			{"Child", 1, true, direct(open(pyhost.Process))},
-			{"Pool of 2", 2, false, direct(pool(pyhost.Subinterpreter))},
-			{"2 children", 2, true, direct(pool(pyhost.Process))},
-		}, func() {
-			for _, each := range opened {
-				check(each.Close(b.ctx))
-			}
+	closeAll = func() {
+		for _, each := range opened {
+			check(each.Close(b.ctx))
 		}
+	}
+	return []way{
+		{"Subinterpreter", 1, false, direct(sub)},
+		{"Ensure", 1, false, func(use func(pyhost.Target)) {
+			th := must(sub.Ensure(b.ctx))
+			use(th)
+			check(th.Release())
+		}},
+		{"Main", 1, true, direct(open(pyhost.Main))},
+		{"Child", 1, true, direct(open(pyhost.Process))},
+		{"Pool of 2", 2, false, direct(pool(pyhost.Subinterpreter))},
+		{"2 children", 2, true, direct(pool(pyhost.Process))},
+	}, closeAll
 }
 
-// through times op in each way that can run it, and beside it plain Python, if that has a run.
-func (b *bench) through(ways []way, work string, needsAll bool, op operation, plain func() cost) {
+// through times op in each way that can run it, beside the baselines.
+func (b *bench) through(ways []way, work string, needsAll bool, op operation, baselines ...contestant) {
 	if !b.only.MatchString(work) {
 		return
 	}
 	usable := slices.DeleteFunc(slices.Clone(ways), func(w way) bool { return needsAll && !w.loadsAll })
-	var contestants []contestant
+	contestants := baselines
 	for _, w := range usable {
 		contestants = append(contestants, contestant{w.name, func() cost {
 			return b.timed(w.callers, func(_ int, stop *atomic.Bool) (n int) {
@@ -78,17 +79,16 @@ func (b *bench) through(ways []way, work string, needsAll bool, op operation, pl
 			})
 		}})
 	}
-	if plain != nil {
-		contestants = append(contestants, contestant{"python", plain})
+	for _, c := range contestants {
+		c.run() // which imports and compiles
 	}
-	b.medians(contestants...) // imports and compiles
 	times := map[string]string{}
 	for i, c := range b.medians(contestants...) {
 		times[contestants[i].name] = duration(c.wall)
 	}
-	row := []string{work, times["python"]}
-	for _, w := range ways {
-		row = append(row, times[w.name])
+	row := []string{work}
+	for _, column := range b.matrix[0][1:] {
+		row = append(row, times[column])
 	}
 	b.matrix = append(b.matrix, row)
 }
@@ -111,15 +111,16 @@ func (b *bench) sweep() {
 		{Name: "go", Members: map[string]any{"add": func(a, b int) int { return a + b }}},
 	}})
 	defer closeAll()
-	short.matrix = [][]string{{"Work", "Plain Python"}}
+	short.matrix = [][]string{{"Work", "python", "libpython"}}
 	for _, w := range ways {
 		short.matrix[0] = append(short.matrix[0], w.name)
 	}
+	main := ways[slices.IndexFunc(ways, func(w way) bool { return w.name == "Main" })]
 	for _, j := range jobs() {
-		short.through(ways, j.name, j.needsAll(), w.calling(j), w.plainly(j))
+		short.through(ways, j.name, j.needsAll(), w.calling(j), w.loops(j, main)...)
 	}
 	for _, f := range short.features() {
-		short.through(ways, f.name, false, f.op, nil)
+		short.through(ways, f.name, false, f.op)
 	}
 	b.matrix = short.matrix
 	w.commands(b)

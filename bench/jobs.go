@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -19,10 +20,10 @@ import (
 	"github.com/pyhost/pyhost/internal/pyinstall"
 )
 
-//go:embed work.py
+//go:embed jobs.py
 var workFiles embed.FS
 
-// job is a function of work.py with its input.
+// job is a function of jobs.py with its input.
 type job struct {
 	name, function string
 	input          any
@@ -48,7 +49,7 @@ func jobs() []job {
 	}
 }
 
-// workshop is a directory with work.py and its inputs.
+// workshop is a directory with jobs.py and its inputs.
 type workshop struct {
 	*bench
 	dir, python string
@@ -71,24 +72,40 @@ func (w *workshop) setup() string {
 	return fmt.Sprintf("import sys\nsys.path += %s\n", must(json.Marshal(w.path)))
 }
 
-// program runs work.py by command, and returns what it has measured and the checksum of the result.
-func (w *workshop) program(j job, length time.Duration, command ...string) (c cost, checksum uint32) {
+// arguments are those of jobs.py's measure.
+func (w *workshop) arguments(j job, length time.Duration) []string {
 	input := filepath.Join(w.dir, j.name+".json")
 	if _, err := os.Stat(input); err != nil {
 		check(os.WriteFile(input, must(json.Marshal(j.input)), 0o600))
 	}
-	cmd := exec.CommandContext(w.ctx, command[0], append(command[1:], filepath.Join(w.dir, "work.py"), j.function, input, fmt.Sprint(length.Seconds()))...)
-	cmd.Env, cmd.Stderr = append(os.Environ(), "PYTHONPATH="+strings.Join(w.path, ":")), os.Stderr
-	must(fmt.Sscan(string(must(cmd.Output())), &c.wall, &c.cpu, &checksum))
+	return []string{j.function, input, fmt.Sprint(length.Seconds())}
+}
+
+func measured(text string) (c cost, checksum uint32) {
+	must(fmt.Sscan(text, &c.wall, &c.cpu, &checksum))
 	return cost{wall: c.wall * 1e9, cpu: c.cpu * 1e9}, checksum
 }
 
-// plainly has the input in Python already, so it converts nothing.
-func (w *workshop) plainly(j job) func() cost {
-	return func() cost {
+// program runs jobs.py by command.
+func (w *workshop) program(j job, length time.Duration, command ...string) (c cost, checksum uint32) {
+	cmd := exec.CommandContext(w.ctx, command[0], slices.Concat(command[1:], []string{filepath.Join(w.dir, "jobs.py")}, w.arguments(j, length))...)
+	cmd.Env, cmd.Stderr = append(os.Environ(), "PYTHONPATH="+strings.Join(w.path, ":")), os.Stderr
+	return measured(string(must(cmd.Output())))
+}
+
+// loops are the baselines, which have the input in Python already, and so convert
+// nothing. One is the python command, and one the shared library that pyhost loads.
+func (w *workshop) loops(j job, main way) []contestant {
+	return []contestant{{"python", func() cost {
 		c, _ := w.program(j, w.length, w.python)
 		return c
-	}
+	}}, {"libpython", func() (c cost) {
+		main.with(func(in pyhost.Target) {
+			args := w.arguments(j, w.length)
+			c, _ = measured(must(pyhost.Call[string](w.ctx, in, "jobs:measure", args[0], args[1], args[2])))
+		})
+		return c
+	}}}
 }
 
 // calling checks each caller's first result against plain Python's.
@@ -104,7 +121,7 @@ func (w *workshop) calling(j job) operation {
 	return func(target pyhost.Target) func() int {
 		checked := false
 		return func() int {
-			result := must(pyhost.Call[string](w.ctx, target, "work:"+j.function, input))
+			result := must(pyhost.Call[string](w.ctx, target, "jobs:"+j.function, input))
 			if !checked && crc32.ChecksumIEEE([]byte(result)) != want {
 				log.Fatalf("%s gave another result than plain Python", j.name)
 			}

@@ -47,8 +47,8 @@ def peak(samples: Any) -> str:
     return str(numpy.abs(numpy.fft.rfft(samples))[1:].argmax())
 
 
-def main(name: str, path: str, seconds: str) -> None:
-    """Print the wall and CPU seconds of a call, and its result's checksum. 0 seconds is one call."""
+def measure(name: str, path: str, seconds: str) -> str:
+    """Return a call's wall and CPU seconds, and its result's checksum. 0 seconds is one call."""
     with open(path, encoding="utf-8") as file:
         argument = json.load(file)
     if name == "peak":
@@ -63,8 +63,8 @@ def main(name: str, path: str, seconds: str) -> None:
         done += 1
     done = max(done, 1)
     wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
-    print(wall / done, cpu / done, zlib.crc32(result.encode()))
+    return f"{wall / done} {cpu / done} {zlib.crc32(result.encode())}"
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    print(measure(*sys.argv[1:]))
