@@ -2,11 +2,11 @@ package tests
 
 import (
 	"context"
+	"reflect"
 	"runtime"
 	"slices"
 	"strings"
 	"testing"
-	"unsafe"
 	"weak"
 
 	"github.com/stretchr/testify/assert"
@@ -94,7 +94,7 @@ func TestLongTextIsLetGoWhateverBecomesOfItsCall(t *testing.T) {
 	var texts []weak.Pointer[byte]
 	call := func(ctx context.Context, function string, more ...any) error {
 		long := longText()
-		texts = append(texts, weak.Make(unsafe.StringData(long)))
+		texts = append(texts, weak.Make((*byte)(reflect.ValueOf(long).UnsafePointer())))
 		_, err := pyhost.Call[any](ctx, in, function, append([]any{long}, more...)...)
 		return err
 	}
