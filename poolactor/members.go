@@ -201,6 +201,9 @@ func (p *pool) kill(m *member, cause error) {
 	if m.killed {
 		return
 	}
+	if !p.closing {
+		p.writeOff(m.client)
+	}
 	m.client.Send(messages.Abort{Cause: cause})
 	p.dismiss(m)
 	m.killed, m.deadline = true, time.Now().Add(p.StuckAfter)

@@ -12,6 +12,7 @@ import (
 	"github.com/asynkron/protoactor-go/actor"
 
 	"github.com/pyhost/pyhost/actors"
+	"github.com/pyhost/pyhost/interpactor"
 	"github.com/pyhost/pyhost/messages"
 	"github.com/pyhost/pyhost/threadactor"
 )
@@ -34,6 +35,8 @@ type pool struct {
 	Config
 	client *Client
 	self   actors.Ref
+	// writeOff is told of each member whose end is not for any Close to report.
+	writeOff func(*interpactor.Client)
 
 	recipe *messages.Recipe // nil until the first Reload
 	steps  []*messages.PoolStep
@@ -214,10 +217,10 @@ func (p *pool) setTimer(now time.Time) {
 }
 
 // New returns a pool with no members yet, and its actor for the runtime to
-// spawn. Any goroutine may call it.
-func New(life context.Context, system *actors.System, cfg Config) (*Client, actor.Actor) {
+// spawn. writeOff must not block. Any goroutine may call it.
+func New(life context.Context, system *actors.System, cfg Config, writeOff func(*interpactor.Client)) (*Client, actor.Actor) {
 	c := newClient(life, system, cfg)
-	p := &pool{Config: cfg, client: c, members: map[*threadactor.Member]*member{}, slots: make([]*member, cfg.Size)}
+	p := &pool{Config: cfg, client: c, writeOff: writeOff, members: map[*threadactor.Member]*member{}, slots: make([]*member, cfg.Size)}
 	p.timer = time.AfterFunc(time.Hour, func() { p.self.Send(messages.PoolTick{}) })
 	p.timer.Stop()
 	return c, p

@@ -93,7 +93,7 @@ func (r *runtime) progress(ctx actor.Context, p messages.Progress) {
 
 func (r *runtime) remove(ctx actor.Context, m *member) {
 	err := m.client.Ended()
-	if r.closing || m == r.main {
+	if (r.closing && !m.writtenOff) || m == r.main {
 		r.err = errors.Join(r.err, err)
 	}
 	m.Stage, m.Stuck = messages.Ended, nil

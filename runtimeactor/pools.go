@@ -6,6 +6,7 @@ import (
 	"github.com/asynkron/protoactor-go/actor"
 
 	"github.com/pyhost/pyhost/actors"
+	"github.com/pyhost/pyhost/interpactor"
 	"github.com/pyhost/pyhost/messages"
 	"github.com/pyhost/pyhost/poolactor"
 )
@@ -17,9 +18,12 @@ type pool struct {
 	messages.NumberedPool
 }
 
+// writeOff says that a pool has given a member up, and has dealt with its failure.
+type writeOff struct{ member *actor.PID }
+
 // NewPool returns a pool with no members yet. It is to be closed in any case.
 func (c *Client) NewPool(ctx context.Context, cfg poolactor.Config) (*poolactor.Client, error) {
-	client, a := poolactor.New(c.life, c.System, cfg)
+	client, a := poolactor.New(c.life, c.System, cfg, func(in *interpactor.Client) { c.Send(writeOff{in.Home().Actor.PID}) })
 	req := messages.SpawnPool{Actor: a, Client: client, Ended: client.Ended, Reply: make(chan error, 1)}
 	return client, c.ask(ctx, req, req.Reply)
 }

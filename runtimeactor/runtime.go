@@ -27,6 +27,8 @@ type member struct {
 	messages.Progress
 	// asked is the furthest stage that the runtime has sent Close for.
 	asked messages.Stage
+	// writtenOff keeps its error out of the runtime's.
+	writtenOff bool
 }
 
 // runtime runs on the goroutine of whoever wakes it. It never blocks and never
@@ -71,6 +73,10 @@ func (r *runtime) Receive(ctx actor.Context) {
 	case messages.Publish:
 		if m := r.byID[msg.Interpreter.Id]; m != nil {
 			m.handle = msg.Handle
+		}
+	case writeOff:
+		if m := r.byID[msg.member.Id]; m != nil {
+			m.writtenOff = true
 		}
 	case messages.Vacate:
 		r.mainLeased, r.main.handle = false, nil
