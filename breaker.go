@@ -37,7 +37,7 @@ func (rt *Runtime) Pause(ctx context.Context) (resume func(), err error) {
 
 // Interrupt raises KeyboardInterrupt, once, in a call that is running Python
 // code, time.sleep or [Thread.Checkpoint]. It waits until there is such a call,
-// or ctx ends.
+// or ctx ends. A child process then has 250 ms to say whether it was in time.
 func (in *Interpreter) Interrupt(ctx context.Context) error {
 	return in.raise(ctx, 0, "KeyboardInterrupt")
 }

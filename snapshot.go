@@ -75,7 +75,8 @@ type ThreadState struct {
 }
 
 // Snapshot takes no GIL and waits for no thread, so it works when an
-// interpreter is stuck in C, and while Close waits for that.
+// interpreter is stuck in C, and while Close waits for that. A child process
+// that is silent for a second shows no threads.
 func (rt *Runtime) Snapshot(ctx context.Context) (Snapshot, error) {
 	phase := rt.Phase()
 	states, known, err := rt.client.Inspect(ctx)

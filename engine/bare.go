@@ -60,7 +60,7 @@ func (*Bare) OSThread() uint64 { return 0 }
 func (*Bare) Listen(context.Context, int64, []string) error { return nil }
 
 // Inspect implements Engine.
-func (b *Bare) Inspect() ([]InterpreterState, error) {
+func (b *Bare) Inspect(context.Context) ([]InterpreterState, error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	var all []InterpreterState

@@ -35,7 +35,7 @@ type Engine interface {
 	Listen(ctx context.Context, interpreter int64, events []string) error
 	// Inspect describes the interpreters, newest first. It takes no GIL, and
 	// needs no locked OS thread.
-	Inspect() ([]InterpreterState, error)
+	Inspect(ctx context.Context) ([]InterpreterState, error)
 }
 
 // Interpreter is one interpreter of an engine. Any goroutine may use it until

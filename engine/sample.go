@@ -1,6 +1,9 @@
 package engine
 
-import "time"
+import (
+	"context"
+	"time"
+)
 
 // Sample is the time that one thread spent under one stack. It is a plain value.
 type Sample struct {
@@ -46,7 +49,7 @@ type inspector struct {
 func (inspector) Close() error { return nil }
 
 func (i inspector) Look(elapsed time.Duration) {
-	states, _ := i.engine.Inspect() // one look fewer
+	states, _ := i.engine.Inspect(context.Background()) // one look fewer
 	for _, in := range states {
 		for _, t := range in.Threads {
 			s := Sample{Interpreter: in.ID, Thread: t.ID, Frames: t.Frames, Partial: t.Partial, Count: 1, Wall: elapsed}

@@ -14,6 +14,9 @@ import (
 
 const defaultLength, maxLength = 30 * time.Second, time.Hour
 
+// lastSamplesWithin is how long a request that has ended waits for the children's last samples.
+const lastSamplesWithin = 250 * time.Millisecond
+
 func lengthOf(query url.Values) (time.Duration, error) {
 	if !query.Has("seconds") {
 		return defaultLength, nil
@@ -40,7 +43,9 @@ func serveProfile(w http.ResponseWriter, r *http.Request, query url.Values, rt *
 	}
 	ctx, cancel := context.WithTimeout(r.Context(), length)
 	defer cancel()
-	profiler, err := pyprof.Start(r.Context(), rt, pyprof.Config{})
+	sampling, stop := context.WithCancel(r.Context())
+	defer stop()
+	profiler, err := pyprof.Start(sampling, rt, pyprof.Config{})
 	if err != nil {
 		refuse(w, err, http.StatusServiceUnavailable)
 		return
@@ -49,7 +54,26 @@ func serveProfile(w http.ResponseWriter, r *http.Request, query url.Values, rt *
 	case <-ctx.Done():
 	case <-profiler.Done():
 	}
+	if stop(); !finishes(r.Context(), profiler) {
+		refuse(w, fmt.Errorf("pydebug: the profile was not finished: %w", r.Context().Err()), http.StatusServiceUnavailable)
+		return
+	}
 	w.Header().Set("Content-Type", "application/octet-stream")
 	w.Header().Set("Content-Disposition", `attachment; filename="python.pprof"`)
 	_ = profiler.Stop(w) // the client has gone
+}
+
+// finishes does not let a silent child keep a request that has ended.
+func finishes(ctx context.Context, profiler *pyprof.Profiler) bool {
+	select {
+	case <-profiler.Done():
+		return true
+	case <-ctx.Done():
+	}
+	select {
+	case <-profiler.Done():
+		return true
+	case <-time.After(lastSamplesWithin):
+		return false
+	}
 }

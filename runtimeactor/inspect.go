@@ -17,7 +17,7 @@ func (c *Client) Inspect(ctx context.Context) ([]engine.InterpreterState, map[in
 	if err != nil || known == nil {
 		return nil, nil, err
 	}
-	states, err := c.engine.Inspect()
+	states, err := c.engine.Inspect(ctx)
 	return states, known, err
 }
 

@@ -4,6 +4,7 @@ package cpython
 import "C"
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"time"
@@ -60,7 +61,7 @@ func (*cpython) NewSampler(_ time.Duration, emit func(engine.Sample)) (engine.Sa
 	return sampler, nil
 }
 
-func (e *cpython) Inspect() ([]engine.InterpreterState, error) {
+func (e *cpython) Inspect(context.Context) ([]engine.InterpreterState, error) {
 	mem, err := pymem.OpenSelf()
 	if err != nil {
 		return nil, fmt.Errorf("pyhost: %w", err)

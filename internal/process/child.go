@@ -19,6 +19,9 @@ import (
 // answerWithin bounds a question that needs no GIL. Only a stopped process takes longer.
 const answerWithin = time.Second
 
+// verdictWithin is how long a Raise outlasts its context, to learn whether it was in time.
+const verdictWithin = 250 * time.Millisecond
+
 // Child is one child process, and its interpreter. Any goroutine may use it.
 type Child struct {
 	engine.Dropped
@@ -72,6 +75,14 @@ func (c *Child) newThread(b engine.Breaker) *thread {
 			t.opened.Store(c.keep(lane))
 		}
 		return lane, err
+	})
+	t.opening = sync.OnceValue(func() <-chan struct{} {
+		over := make(chan struct{})
+		go func() {
+			defer close(over)
+			_, _ = t.lane() // whoever uses it gets the error
+		}()
+		return over
 	})
 	c.threads.Store(t.number, t)
 	return t
@@ -143,17 +154,23 @@ func (c *Child) failure(reply *wire.Frame) error {
 // Raise is interpactor.Client.Interrupt for the child's threads.
 func (c *Child) Raise(ctx context.Context, number uint64, class string) error {
 	if t, ok := c.threads.Load(number); ok {
-		_, _ = t.(*thread).lane() // if that fails, the child says that it has no such thread
+		// Without a lane, the child says that it has no such thread.
+		if _, err := actors.Await(ctx, c.life, t.(*thread).opening()); err != nil {
+			return messages.NotRun(err)
+		}
 	}
 	f := &wire.Frame{Kind: wire.Raise, Ref: number, Text: []byte(class)}
-	answer := c.link.Post(f)
+	answer, err := c.link.Offer(ctx, c.life, f)
+	if err != nil {
+		return messages.NotRun(err)
+	}
 	reply, err := actors.Await(ctx, c.life, answer)
 	if err == nil {
 		return c.failure(reply)
 	}
 	// Only the child knows whether it was in time.
-	c.link.Send(&wire.Frame{Kind: wire.Cancel, ID: f.ID})
-	briefly, cancel := context.WithTimeout(context.Background(), answerWithin)
+	c.link.Withdraw(f)
+	briefly, cancel := context.WithTimeout(context.Background(), verdictWithin)
 	defer cancel()
 	if reply, lost := actors.Await(briefly, c.life, answer); lost == nil {
 		if failure := c.failure(reply); failure == nil {
@@ -168,14 +185,18 @@ func (c *Child) Raise(ctx context.Context, number uint64, class string) error {
 // Freeze implements engine.Freezer.
 func (c *Child) Freeze(life context.Context) (thaw func()) {
 	f := &wire.Frame{Kind: wire.Pause}
-	_, _ = c.ask(life, f) // it fails only if the interpreter is going
-	return func() { c.link.Send(&wire.Frame{Kind: wire.Cancel, ID: f.ID}) }
+	answer, err := c.link.Offer(life, c.life, f)
+	if err != nil {
+		return func() {}
+	}
+	_, _ = actors.Await(life, c.life, answer) // it fails only if the interpreter is going
+	return func() { c.link.Withdraw(f) }
 }
 
 // inspect returns nil if the child does not answer in time. It has one question open at
-// most, on a goroutine of its own: a stopped child does not read, and a full link blocks.
-func (c *Child) inspect() (states []engine.ThreadState) {
-	ctx, cancel := context.WithTimeout(context.Background(), answerWithin)
+// most, on a goroutine of its own: questions to a stopped child would fill its link.
+func (c *Child) inspect(ctx context.Context) (states []engine.ThreadState) {
+	ctx, cancel := context.WithTimeout(ctx, answerWithin)
 	defer cancel()
 	if actors.Offer(ctx, c.life, c.inspecting, struct{}{}) != nil {
 		return nil

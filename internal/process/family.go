@@ -4,6 +4,7 @@
 package process
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -16,6 +17,7 @@ import (
 	"github.com/pyhost/pyhost/engine"
 	"github.com/pyhost/pyhost/internal/pyfind"
 	"github.com/pyhost/pyhost/internal/wire"
+	"github.com/pyhost/pyhost/messages"
 )
 
 // firstID keeps children's ids apart from those of the runtime's own engine.
@@ -74,18 +76,18 @@ func (f *Family) Listen(ctx context.Context, interpreter int64, events []string)
 }
 
 // Inspect implements engine.Engine. A child that does not answer shows no threads.
-func (f *Family) Inspect() ([]engine.InterpreterState, error) {
+func (f *Family) Inspect(ctx context.Context) ([]engine.InterpreterState, error) {
 	f.mu.Lock()
 	children := slices.SortedFunc(maps.Values(f.children), func(a, b *Child) int { return int(b.id - a.id) })
 	f.mu.Unlock()
 	states := make([]engine.InterpreterState, len(children))
 	var wg sync.WaitGroup
 	for i, c := range children {
-		wg.Go(func() { states[i] = engine.InterpreterState{ID: c.id, Threads: c.inspect()} })
+		wg.Go(func() { states[i] = engine.InterpreterState{ID: c.id, Threads: c.inspect(ctx)} })
 	}
-	own, err := f.Engine.Inspect()
+	own, err := f.Engine.Inspect(ctx)
 	wg.Wait()
-	return append(states, own...), err
+	return append(states, own...), cmp.Or(err, messages.Over(ctx, context.Background()))
 }
 
 // Options are one child's. They are a plain value.

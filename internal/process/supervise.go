@@ -105,7 +105,7 @@ func (c *Child) killStuck(why string) { c.killBusy(fmt.Errorf("%w: %s", messages
 // killBusy first looks at what the child is doing.
 func (c *Child) killBusy(reason error) {
 	var stack strings.Builder
-	for _, t := range c.inspect() {
+	for _, t := range c.inspect(context.Background()) {
 		if len(t.Frames) > 0 {
 			t.Print(&stack, "")
 		}

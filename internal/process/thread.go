@@ -24,6 +24,8 @@ type thread struct {
 	number  uint64
 	breaker engine.Breaker
 	lane    func() (*wire.Lane, error)
+	// opening is lane for those who cannot wait for a full link.
+	opening func() <-chan struct{}
 	opened  atomic.Pointer[wire.Lane]
 	// inGo is set while the child is waiting for a callback, and so is not to blame.
 	inGo atomic.Bool
@@ -130,10 +132,6 @@ func (t *thread) exchange(f *wire.Frame) (reply wire.Frame, err error) {
 	c, ctx := t.c, t.breaker.Context()
 	t.Detach()
 	defer t.Attach()
-	lane, err := t.lane()
-	if err != nil {
-		return reply, messages.NotRun(err)
-	}
 	defer t.inGo.Store(t.inGo.Swap(false))
 	answered, id := make(chan struct{}), f.ID
 	defer close(answered)
@@ -143,6 +141,10 @@ func (t *thread) exchange(f *wire.Frame) (reply wire.Frame, err error) {
 		}
 	})()
 
+	lane, err := t.lane() // only now, since a full link holds it up until the child is killed
+	if err != nil {
+		return reply, messages.NotRun(err)
+	}
 	if dropped := c.Take(); dropped != nil {
 		_ = lane.Send(&wire.Frame{Kind: wire.Drop, Data: wire.Pack(dropped)}) // the next would fail too
 	}

@@ -16,7 +16,8 @@ import (
 )
 
 // Link is the inherited socket, and in the actor system the process at its other
-// end. Any goroutine may use it, but no actor: a send can block.
+// end. Any goroutine may use it, but no actor: a send blocks while the other side
+// does not read, unless it takes a context.
 type Link struct {
 	conn   *net.UnixConn
 	other  actors.Ref
@@ -25,7 +26,8 @@ type Link struct {
 	lastID  atomic.Uint64
 	waiting sync.Map // of chan *Frame, by ID
 
-	sending sync.Mutex
+	// turn is held while a frame is written.
+	turn chan struct{}
 	// received has the sockets that came ahead of their frames.
 	received []int
 }
@@ -48,7 +50,7 @@ func NewLink(fd int) (*Link, error) {
 	if !ok {
 		return nil, errors.Join(errors.New("it is no Unix socket"), conn.Close())
 	}
-	return &Link{conn: unix}, nil
+	return &Link{conn: unix, turn: make(chan struct{}, 1)}, nil
 }
 
 // First reads a frame before Plug and Serve.
@@ -62,8 +64,13 @@ func (l *Link) Plug(system *actors.System) { l.other, l.unplug = system.Plug(l) 
 
 // SendUserMessage implements actor.Process. A failure shows in Serve.
 func (l *Link) SendUserMessage(_ *actor.PID, msg any) {
-	l.sending.Lock()
-	defer l.sending.Unlock()
+	l.turn <- struct{}{}
+	l.write(msg)
+}
+
+// write ends the turn.
+func (l *Link) write(msg any) {
+	defer func() { <-l.turn }()
 	switch msg := msg.(type) {
 	case *Frame:
 		_, _ = Write(l.conn, msg, nil)
@@ -112,16 +119,40 @@ func (l *Link) NewID() uint64 { return l.lastID.Add(1) }
 
 // Post sends f, with a new ID, and returns where its Reply will come.
 func (l *Link) Post(f *Frame) <-chan *Frame {
-	reply := make(chan *Frame, 1)
-	f.ID = l.NewID()
-	l.waiting.Store(f.ID, reply)
+	reply := l.expect(f)
 	l.Send(f)
 	return reply
 }
 
-// Ask is Post that waits until ctx or life ends.
+func (l *Link) expect(f *Frame) <-chan *Frame {
+	reply := make(chan *Frame, 1)
+	f.ID = l.NewID()
+	l.waiting.Store(f.ID, reply)
+	return reply
+}
+
+// Offer is Post that gives up when ctx or life ends. With an error nothing is sent.
+// Otherwise f goes ahead of any later frame, and must not be changed.
+func (l *Link) Offer(ctx, life context.Context, f *Frame) (<-chan *Frame, error) {
+	if err := actors.Offer(ctx, life, l.turn, struct{}{}); err != nil {
+		return nil, err
+	}
+	reply := l.expect(f)
+	go l.write(f) // half a frame cannot be taken back
+	return reply, nil
+}
+
+// Withdraw cancels what Offer has sent, without waiting. Call it once at most, so
+// that no more are held up than the socket has taken.
+func (l *Link) Withdraw(f *Frame) { go l.Send(&Frame{Kind: Cancel, ID: f.ID}) }
+
+// Ask is Offer that also waits for the Reply.
 func (l *Link) Ask(ctx, life context.Context, f *Frame) (*Frame, error) {
-	return actors.Await(ctx, life, l.Post(f))
+	reply, err := l.Offer(ctx, life, f)
+	if err != nil {
+		return nil, err
+	}
+	return actors.Await(ctx, life, reply)
 }
 
 type rightsReader struct{ *Link }

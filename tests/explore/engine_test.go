@@ -1,6 +1,7 @@
 package explore
 
 import (
+	"context"
 	"sync/atomic"
 	"time"
 
@@ -214,7 +215,7 @@ func (t *spyThread) End() error {
 	in.expect(in.exiting.happened() && !in.ending.happened(), "lifecycle: a stage was skipped or repeated")
 	in.ending.mark()
 	time.Sleep(ms)
-	if left, _ := in.engine.Inspect(); isMain { // the bare engine's never fails
+	if left, _ := in.engine.Inspect(context.Background()); isMain { // the bare engine's never fails
 		in.expect(len(left) == 1, "lifecycle: the main interpreter ended before %d others", len(left)-1)
 	}
 	in.expect(isMain == (in.rt.Phase() == messages.Finalizing), "phases: interpreter %d ended in phase %d", in.ID(), in.rt.Phase())
