@@ -30,7 +30,8 @@ type Function struct{ f *gofunc.Func }
 // Func returns fn with the fields of the struct In as its parameters, which
 // Python can then pass by name. A name is the field's `py` tag, or else its own
 // in snake case; a field with omitempty or omitzero is optional. An Out of
-// struct{} is None. It is faster than a plain func. Any goroutine may call it.
+// struct{} is None. It is called without reflection; so is a plain func of up to
+// six bools, ints, int64s, float64s or strings. Any goroutine may call it.
 func Func[In, Out any](fn func(context.Context, In) (Out, error)) Function {
 	return Function{gofunc.Typed(fn)}
 }
