@@ -2,6 +2,7 @@ package tests
 
 import (
 	"runtime"
+	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -22,7 +23,7 @@ func TestRuntimeCloseOmitsAMemberThatItsPoolHasLost(t *testing.T) {
 	lingered := async(func() error { _, err := pyhost.Call[any](ctx, pool, "host:linger"); return err })
 	<-entered
 	_, err = pyhost.Call[any](ctx, pool, "os:abort")
-	errorAs[*pyhost.CrashError](t, err)
+	assert.Equal(t, syscall.SIGABRT, errorAs[*pyhost.CrashError](t, err).Signal)
 	awaitStats(t, pool, func(s pyhost.PoolStats) bool { return s.Lost == 1 })
 	closed := async(func() error { return rt.Close(ctx) })
 	for rt.AtExit(ctx, func() error { return nil }) == nil {
@@ -30,5 +31,5 @@ func TestRuntimeCloseOmitsAMemberThatItsPoolHasLost(t *testing.T) {
 	}
 	close(leave)
 	assert.NoError(t, <-closed)
-	errorAs[*pyhost.CrashError](t, <-lingered)
+	assert.Equal(t, syscall.SIGABRT, errorAs[*pyhost.CrashError](t, <-lingered).Signal)
 }
