@@ -27,8 +27,9 @@ type Target interface {
 // "name" in __main__, or "module:qualname", which imports the module. Any
 // goroutine that may use target may call it.
 //
-// The arguments may end with Keywords. They are copied before Call waits, so the
-// caller may reuse them whatever the outcome; a [Loan] is the exception. If ctx
+// The arguments may end with Keywords. What can change in them is copied before Call
+// waits, so the caller may reuse them whatever the outcome; a [Loan] is the
+// exception. Times and durations are cut to Python's microseconds. If ctx
 // ends, the call is cancelled and no other.
 func Call[T any](ctx context.Context, target Target, function string, args ...any) (T, error) {
 	c, cargo, err := prepareCall(ctx, target, function, args...)

@@ -19,12 +19,12 @@ func ExampleConfig_telemetry() {
 
 	rt, err := pyhost.Start(ctx, pyhost.Config{MeterProvider: meters, TracerProvider: tracers})
 	if err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 	defer rt.Close(ctx)
 	pool, err := rt.NewPool(ctx, pyhost.PoolConfig{Name: "render"})
 	if err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 
 	_, _ = pyhost.Call[float64](ctx, pool, "math:sqrt", "nine")

@@ -95,6 +95,8 @@ func (p *pace) crowded() bool {
 	return until != 0
 }
 
+func (p *pace) noCoreFree() bool { return p.crowded() || runtime.GOMAXPROCS(0) == 1 }
+
 // yield lets other goroutines run, unless that has been costly: one that
 // computes keeps the core for 10 ms, where another caller needs it for 1 µs.
 func (q *Queue) yield(timed bool) bool {

@@ -107,7 +107,11 @@ func (q *Queue) asleep() bool { return q.sleeping.Load() > 0 && q.searching.Load
 
 // nudge wakes one worker if there is work that none will see.
 func (q *Queue) nudge() {
-	if q.asleep() && q.hasWork() {
+	switch {
+	case !q.asleep() || !q.hasWork():
+	case q.sharing != nil && q.sharing.roused.Swap(true) && q.pace.noCoreFree():
+		q.nudgeLater() // a second could only take turns with the first
+	default:
 		q.wakeOne()
 	}
 }
@@ -144,6 +148,8 @@ func (q *Queue) lieDown() {
 }
 
 func (q *Queue) getUp() {
-	q.searching.Add(1)
+	if q.searching.Add(1); q.sharing != nil {
+		q.sharing.roused.Store(false)
+	}
 	q.sleeping.Add(-1)
 }

@@ -32,7 +32,9 @@ type Sharer interface {
 // sharing is the state that only a shared queue has.
 type sharing struct {
 	// parked counts the callers that will not see to it themselves that a worker wakes.
-	parked   atomic.Int32
+	parked atomic.Int32
+	// roused is set while a worker that was woken has yet to run.
+	roused   atomic.Bool
 	watching atomic.Bool
 	watchdog *time.Timer
 }
@@ -43,6 +45,7 @@ func (s *System) NewSharedQueue() *Queue {
 	q.sharing = new(sharing)
 	q.sharing.watchdog = time.AfterFunc(overlooked, func() {
 		q.sharing.watching.Store(false)
+		q.sharing.roused.Store(false)
 		q.nudge()
 	})
 	return q
@@ -66,7 +69,7 @@ func (q *Queue) Rouse() bool {
 func (q *Queue) passOn() {
 	switch {
 	case q.sharing == nil || q.sharing.parked.Load() == 0 || !q.asleep() || !q.hasWork():
-	case q.pace.crowded():
+	case q.pace.noCoreFree():
 		q.nudgeLater()
 	default:
 		q.wakeOne()

@@ -242,17 +242,8 @@ func TestMetricsFollowEachInterpretersMemory(t *testing.T) {
 		require.NoError(t, in.Exec(ctx, "del kept"))
 		assert.InDelta(t, before["memory.usage interpreter=grows"], collect()["memory.usage interpreter=grows"], 5*mib, source)
 	}
-}
-
-func TestMetricsForgetTheMemoryOfThreadsThatHaveEnded(t *testing.T) {
-	if python.FreeThreaded {
-		t.Skip("it has no such figure")
-	}
-	ctx, rt, collect := metered(t, pyhost.Config{})
-	in := open(t, rt, pyhost.InterpreterConfig{Setup: "import threading"})
-	before := collect()["memory.usage interpreter=1"]
-	require.NoError(t, in.Exec(ctx, "for _ in range(500): t = threading.Thread(); t.start(); t.join()"))
-	assert.InDelta(t, before, collect()["memory.usage interpreter=1"], 2<<20)
+	require.NoError(t, in.Exec(ctx, "for _ in range(1000): t = threading.Thread(); t.start(); t.join()"))
+	assert.InDelta(t, before["memory.usage interpreter=grows"], collect()["memory.usage interpreter=grows"], 5*mib, "threads that have ended")
 }
 
 func TestCountingMemoryLeavesOtherAllocatorsAlone(t *testing.T) {
