@@ -133,12 +133,17 @@ func (b *bench) attached() {
 	in, theirs := p.ours[0], p.theirs[0]
 
 	const work = "Call on an attached thread"
-	b.compare(work, 2, func() cost { return b.attachedLoop(in) }, contestant{"bindings", func() cost {
-		return b.timed(1, func(_ int, stop *atomic.Bool) (n int) {
-			theirs.Attached(func() { n = addUntil(stop, theirs.CallByBindings) })
-			return n
-		})
-	}})
+	ours := func() cost { return b.attachedLoop(in) }
+	by := func(add adder) func() cost {
+		return func() cost {
+			return b.timed(1, func(_ int, stop *atomic.Bool) (n int) {
+				theirs.Attached(func() { n = addUntil(stop, add) })
+				return n
+			})
+		}
+	}
+	b.compare(work, 2, ours, contestant{"bindings", by(theirs.CallByBindings)})
+	b.compare(work+", against one C helper", 0, ours, contestant{"raw", by(theirs.Call)})
 	if b.only.MatchString(work) {
 		th := must(in.Ensure(b.ctx))
 		add, n := b.adderOn(th), 1000
