@@ -11,8 +11,9 @@ demo: python
 	go run ./examples/demo
 
 # By default each process under the race detector takes a second to exit, and the tests start hundreds.
+# No result is cached, since go test does not see which Python a TestMain finds.
 test: packages
-	GORACE=atexit_sleep_ms=0 go test -race ./...
+	GORACE=atexit_sleep_ms=0 go test -race -count 1 ./...
 
 FREE_THREADED := $(CACHE)/python3.14t
 

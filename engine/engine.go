@@ -63,8 +63,6 @@ type Freezer interface {
 type Parallel interface {
 	// Unlocked reports whether they do at present. Any goroutine may call it.
 	Unlocked() bool
-	// OwnsObjects reports whether each frees what it has made. Any goroutine may call it.
-	OwnsObjects() bool
 	// StopOthers returns once no other thread runs. It is for an attached thread.
 	StopOthers() (resume func())
 }
@@ -73,6 +71,12 @@ type Parallel interface {
 type Weigher interface {
 	// Memory is in bytes, or negative if it is not known. Any goroutine may call it, also after End.
 	Memory() int64
+}
+
+// Untidy is an Interpreter that may leave a dropped object to the thread that made it.
+type Untidy interface {
+	// LeavesObjects reports whether it does. Any goroutine may call it.
+	LeavesObjects() bool
 }
 
 // Tidier is a Thread that may have things left for its next check.

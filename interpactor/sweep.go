@@ -33,7 +33,7 @@ func (c *Client) Sweep(due func() bool) {
 
 // tidy is for threads that run without a GIL, which each have to free their own objects.
 func (in *interpreter) tidy() {
-	if !in.empty && in.parallel != nil && in.parallel.OwnsObjects() {
+	if u, ok := in.home.Native.(engine.Untidy); ok && !in.empty && u.LeavesObjects() {
 		for _, w := range in.workers {
 			w.Tidy()
 		}

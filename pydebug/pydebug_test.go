@@ -175,11 +175,7 @@ func TestARecursionIsFolded(t *testing.T) {
 
 func TestAStoppedChildIsShownHoweverOftenItIsAsked(t *testing.T) {
 	rt, h := serve(t)
-	child, err := rt.NewInterpreter(t.Context(), pyhost.InterpreterConfig{Placement: pyhost.Process})
-	require.NoError(t, err)
-	pid, err := pyhost.Call[int](t.Context(), child, "os:getpid")
-	require.NoError(t, err)
-	require.NoError(t, syscall.Kill(pid, syscall.SIGSTOP))
+	pid := stoppedChild(t, rt)
 	defer func() {
 		assert.NoError(t, syscall.Kill(pid, syscall.SIGCONT))
 		assert.Eventually(t, func() bool { return len(reportOf(t, h).Interpreters[1].Threads) > 0 }, time.Minute, time.Millisecond)

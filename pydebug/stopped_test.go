@@ -12,13 +12,18 @@ import (
 	"github.com/pyhost/pyhost"
 )
 
-func TestAStoppedChildKeepsNoRequestPastItsContext(t *testing.T) {
-	rt, h := serve(t)
+func stoppedChild(t *testing.T, rt *pyhost.Runtime) (pid int) {
 	child, err := rt.NewInterpreter(t.Context(), pyhost.InterpreterConfig{Placement: pyhost.Process})
 	require.NoError(t, err)
-	pid, err := pyhost.Call[int](t.Context(), child, "os:getpid")
+	pid, err = pyhost.Call[int](t.Context(), child, "os:getpid")
 	require.NoError(t, err)
 	require.NoError(t, syscall.Kill(pid, syscall.SIGSTOP))
+	return pid
+}
+
+func TestAStoppedChildKeepsNoRequestPastItsContext(t *testing.T) {
+	rt, h := serve(t)
+	pid := stoppedChild(t, rt)
 	defer func() { assert.NoError(t, syscall.Kill(pid, syscall.SIGCONT)) }()
 	for _, target := range []string{"/", "/json", "/profile"} {
 		ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)

@@ -34,7 +34,7 @@ func (in *interpreter) StopOthers() (resume func()) {
 	return func() { C.py__PyEval_StartTheWorld(in.state) }
 }
 
-func (*interpreter) OwnsObjects() bool { return freeThreaded() }
+func (*interpreter) LeavesObjects() bool { return freeThreaded() }
 
 func (in *interpreter) Unlocked() bool {
 	if !freeThreaded() {

@@ -61,6 +61,13 @@ type Child struct {
 // ID implements engine.Interpreter.
 func (c *Child) ID() int64 { return c.id }
 
+// LeavesObjects implements engine.Untidy.
+func (c *Child) LeavesObjects() bool {
+	c.family.mu.Lock()
+	defer c.family.mu.Unlock()
+	return c.family.Config.Python.FreeThreaded
+}
+
 // Poke implements engine.Interpreter. A pending call gets a thread of its own here.
 func (*Child) Poke(bool) {}
 

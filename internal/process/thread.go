@@ -80,15 +80,7 @@ func (t *thread) RunExitHooks() error {
 	return engine.FlushFailure(t.c.id, codec.DecodeText(unflushed))
 }
 
-// Tidy is needed where objects are left to the thread that made them.
-func (t *thread) Tidy() {
-	t.c.family.mu.Lock()
-	freeThreaded := t.c.family.Config.Python.FreeThreaded
-	t.c.family.mu.Unlock()
-	if freeThreaded {
-		_, _ = t.runHelper("pyhost:_child.tidy") // the next call would fail too
-	}
-}
+func (t *thread) Tidy() { _, _ = t.runHelper("pyhost:_child.tidy") } // the next call would fail too
 
 // runHelper calls one of package pylib's functions that takes no arguments.
 func (t *thread) runHelper(function string) (result []byte, err error) {
