@@ -31,6 +31,8 @@ type Child struct {
 	cmd    *exec.Cmd
 	link   *wire.Link
 	first  *thread
+	// freeThreaded is set before the child starts.
+	freeThreaded bool
 	// lock is the host's side of the GIL.
 	lock    chan struct{}
 	started <-chan *wire.Frame
@@ -62,11 +64,7 @@ type Child struct {
 func (c *Child) ID() int64 { return c.id }
 
 // LeavesObjects implements engine.Untidy.
-func (c *Child) LeavesObjects() bool {
-	c.family.mu.Lock()
-	defer c.family.mu.Unlock()
-	return c.family.Config.Python.FreeThreaded
-}
+func (c *Child) LeavesObjects() bool { return c.freeThreaded }
 
 // Poke implements engine.Interpreter. A pending call gets a thread of its own here.
 func (*Child) Poke(bool) {}

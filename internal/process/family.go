@@ -147,6 +147,7 @@ func (f *Family) join(c *Child) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	cfg := f.Config
+	c.freeThreaded = cfg.Python.FreeThreaded
 	cfg.Number, cfg.Events = uint64(c.id-firstID), f.events
 	c.started = c.link.Post(&wire.Frame{Kind: wire.Start, Ref: wire.Version, Data: wire.Pack(cfg)})
 	if f.children == nil {
