@@ -24,7 +24,7 @@ func offer(s *sampler, events int, gap time.Duration) (timed [2]int) {
 
 func inBubble(t *testing.T, test func(s *sampler)) {
 	synctest.Test(t, func(*testing.T) {
-		defer func(real time.Time) { epoch = real }(epoch)
+		defer func(was time.Time) { epoch = was }(epoch)
 		epoch = time.Now()
 		test(new(sampler))
 	})
